@@ -1,0 +1,5 @@
+"""The `pysenti-data` command."""
+
+from pysenti.cli.group import Commands
+
+main = Commands(__name__, ["captions", "labels", "lmdb"], "Turn raw data into lists and LMDBs.")

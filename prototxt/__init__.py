@@ -1,0 +1,1 @@
+"""The hand-written nets, installed as `pysenti.prototxt`."""

@@ -1,0 +1,3 @@
+from pysenti.cli import main
+
+main(prog_name="pysenti")

@@ -1,0 +1,100 @@
+"""Writing outputs whole or not at all, and telling whether inputs have changed."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Iterable, Iterator
+
+from filelock import FileLock, Timeout
+
+from pysenti.errors import PysentiError
+
+
+def sibling(path: Path, role: str) -> Path:
+    """A hidden working file that belongs to `path`, on the same file system."""
+    path = Path(os.path.abspath(path))
+    return path.with_name(f".{path.name}.{role}")
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def exclusive(path: Path, wait: bool = False) -> Iterator[None]:
+    """Keep other commands from writing `path`. The lock dies with its process."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(sibling(path, "lock"))
+    try:
+        lock.acquire(timeout=-1 if wait else 0)
+    except Timeout:
+        raise PysentiError(f"{path}: another command is writing it; wait for that one to end") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """Yield a free name for a file or a folder, which replaces `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft, old = sibling(path, f"draft{os.getpid()}"), sibling(path, f"old{os.getpid()}")
+    try:
+        yield draft
+        if draft.is_dir() and path.is_dir():
+            path.rename(old)
+        draft.replace(path)
+        remove(old)
+    finally:
+        remove(draft)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """Write atomically. An equal file is left alone, so that make sees it as unchanged."""
+    if path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content:
+        return
+    with staged(path) as draft:
+        draft.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode("utf-8", "surrogateescape"))
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+
+
+def file_sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        for block in iter(lambda: file.read(1 << 20), b""):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def fingerprint(*values: Any) -> str:
+    """A checksum of settings: anything that JSON can hold, and paths."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def files_fingerprint(paths: Iterable[str | Path]) -> str:
+    """A checksum of names, sizes and times of change, which spares reading a million photos."""
+    digest = hashlib.sha256()
+    for path in paths:
+        try:
+            status = os.stat(path)
+            state = f"{status.st_size} {status.st_mtime_ns}"
+        except OSError:
+            state = "missing"
+        digest.update(os.fsencode(f"{os.path.abspath(path)}\0{state}\0"))
+    return digest.hexdigest()

@@ -1,0 +1,35 @@
+import os
+from importlib.util import find_spec
+
+import pytest
+from hypothesis import settings
+
+from tests.support import CAFFE_ENV, SHARED_DATA
+
+os.environ.setdefault("GLOG_minloglevel", "2")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+AVAILABLE = {
+    "caffe": find_spec("caffe") is not None,
+    "torch": find_spec("torch") is not None,
+    "parity": find_spec("torch") is not None and (CAFFE_ENV / "bin" / "caffe").exists(),
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require", default="", help="markers whose tests fail, not skip, if they cannot run")
+
+
+def pytest_runtest_setup(item):
+    for marker, available in AVAILABLE.items():
+        if item.get_closest_marker(marker) and not available:
+            required = marker in item.config.getoption("--require").split(",")
+            (pytest.fail if required else pytest.skip)(f"this environment cannot run {marker} tests")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the public datasets in ../shared/data are absent")
+    return SHARED_DATA
