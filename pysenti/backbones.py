@@ -1,0 +1,90 @@
+"""The pretrained networks that experiments start from, converted from timm's weights on first use."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from pysenti.errors import PysentiError
+from pysenti.files import exclusive, file_sha256
+from pysenti.formats.blobs import Weights, write_weights
+from pysenti.formats.nets import resolve
+from pysenti.formats.prototxt import packaged_net
+from pysenti.formats.schema import Message
+from pysenti.progress import note
+
+OXFORD_MEAN_BGR = (103.939, 116.779, 123.68)
+TIMM_MEAN_BGR = (103.53, 116.28, 123.675)
+TIMM_STD_RGB = (0.229, 0.224, 0.225)
+TIMM_DENSE_LAYERS = {"fc6": "pre_logits.fc1", "fc7": "pre_logits.fc2", "fc8": "head.fc"}
+
+
+@dataclass(frozen=True)
+class Backbone:
+    source: str  # the model's name on Hugging Face
+    sha256: str | None  # of its model.safetensors, where we have seen that file
+    stages: tuple[str, ...] = ()
+
+    def net(self) -> Message:
+        return resolve(packaged_net("vgg"), stages=self.stages)
+
+    def cache_path(self) -> Path:
+        return cache_folder() / f"{self.source.replace('/', '--')}.caffemodel"
+
+    def caffemodel(self) -> Path:
+        path = self.cache_path()
+        if not path.is_file():
+            with exclusive(path, wait=True):
+                if not path.is_file():
+                    self._import_to(path)
+        return path
+
+    def _import_to(self, path: Path) -> None:
+        from huggingface_hub import hf_hub_download
+        from safetensors.numpy import load_file
+
+        note(f"Fetching {self.source} from Hugging Face, once; it is kept as {path}")
+        try:
+            download = Path(hf_hub_download(self.source, "model.safetensors"))
+        except Exception as error:  # the client's errors share no base class across its versions
+            raise PysentiError(
+                f"cannot download {self.source} from Hugging Face ({type(error).__name__}). Check the "
+                "connection; an experiment can also take another BACKBONE=, or a caffemodel as WEIGHTS="
+            ) from None
+        if self.sha256 and file_sha256(download) != self.sha256:
+            raise PysentiError(f"{download.resolve()}: wrong checksum; delete it and run again")
+        write_weights(path, from_timm_vgg(load_file(download), self.net()), name=self.source)
+
+
+BACKBONES = {
+    "vgg19": Backbone("timm/vgg19.tv_in1k", sha256=None),
+    "vgg16": Backbone(
+        "timm/vgg16.tv_in1k",
+        sha256="57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+        stages=("depth16",),
+    ),
+}
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("PYSENTI_CACHE") or user_cache_path("pysenti"))
+
+
+def from_timm_vgg(tensors: dict[str, np.ndarray], net: Message) -> Weights:
+    """timm's VGG as Caffe weights for BGR pixels of 0 to 255, less TIMM_MEAN_BGR."""
+    convolutions = [layer.name for layer in net.layer if layer.type == "Convolution"]
+    positions = sorted({int(key.split(".")[1]) for key in tensors if key.startswith("features.")})
+    sources = {name: f"features.{position}" for name, position in zip(convolutions, positions)}
+    weights = {
+        name: [tensors[f"{source}.weight"], tensors[f"{source}.bias"]]
+        for name, source in {**sources, **TIMM_DENSE_LAYERS}.items()
+    }
+    for name in TIMM_DENSE_LAYERS:  # timm keeps fc6 and fc7 as convolutions
+        weights[name][0] = weights[name][0].reshape(len(weights[name][0]), -1)
+    first = weights[convolutions[0]]
+    first[0] = (first[0] / (255 * np.reshape(TIMM_STD_RGB, (3, 1, 1))))[:, ::-1].astype(np.float32)
+    return weights

@@ -1,0 +1,84 @@
+"""Caffe's binary files: weights, means and solver states."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Dict, List
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from pysenti.errors import PysentiError
+from pysenti.files import staged
+from pysenti.formats.schema import BlobProto, Message, NetParameter
+
+Weights = Dict[str, List[np.ndarray]]  # by layer name, as Caffe matches them
+
+
+def read_message(path: Path, message: Message, kind: str) -> Message:
+    content = path.read_bytes()
+    try:
+        message.ParseFromString(content)
+    except DecodeError:
+        is_page = content[:200].lstrip().startswith(b"<")
+        cause = "it is a web page, saved in place of the download" if is_page else "it is cut off or damaged"
+        raise PysentiError(f"{path}: not a {kind}: {cause}") from None
+    return message
+
+
+def write_message(path: Path, message: Message) -> None:
+    with staged(path) as draft:
+        draft.write_bytes(message.SerializeToString())
+
+
+def blob_to_array(blob: Message, path: Path) -> np.ndarray:
+    """A read-only array. Old files give every blob four axes."""
+    is_old = blob.HasField("width")
+    shape = (blob.num, blob.channels, blob.height, blob.width) if is_old else tuple(blob.shape.dim)
+    data = blob.data
+    if len(data) != 4 * math.prod(shape):
+        raise PysentiError(f"{path}: a blob of shape {shape} holds {len(data) // 4} single-precision values")
+    return np.frombuffer(data, "<f4").reshape(shape)
+
+
+def fill_blob(blob: Message, array: np.ndarray) -> None:
+    blob.shape.SetInParent()
+    blob.shape.dim.extend(array.shape)
+    blob.data = array.astype("<f4", copy=False).tobytes()
+
+
+def read_caffemodel(path: Path) -> tuple[str, Weights]:
+    """The net's name and its weights."""
+    net = read_message(path, NetParameter(), "caffemodel")
+    layers = [layer for layer in (*net.layers, *net.layer) if layer.blobs]
+    if not layers:
+        raise PysentiError(f"{path}: not a caffemodel: it holds no weights")
+    return net.name, {layer.name: [blob_to_array(blob, path) for blob in layer.blobs] for layer in layers}
+
+
+def read_weights(path: Path) -> Weights:
+    return read_caffemodel(path)[1]
+
+
+def write_weights(path: Path, weights: Weights, name: str = "") -> None:
+    net = NetParameter(name=name)
+    for layer_name, arrays in weights.items():
+        layer = net.layer.add(name=layer_name)
+        for array in arrays:
+            fill_blob(layer.blobs.add(), array)
+    write_message(path, net)
+
+
+def read_mean(path: Path) -> np.ndarray:
+    """A mean image, as channels x height x width."""
+    mean = blob_to_array(read_message(path, BlobProto(), "mean image"), path)
+    if mean.ndim < 3 or mean.size != math.prod(mean.shape[-3:]):
+        raise PysentiError(f"{path}: not a mean image: its shape is {mean.shape}")
+    return mean.reshape(mean.shape[-3:])
+
+
+def write_mean(path: Path, mean: np.ndarray) -> None:
+    channels, height, width = mean.shape
+    data = mean.astype("<f4").tobytes()
+    write_message(path, BlobProto(num=1, channels=channels, height=height, width=width, data=data))

@@ -1,0 +1,68 @@
+"""Choosing a net's layers: by phase and stage, and by the blobs that a caller wants."""
+
+from __future__ import annotations
+
+from typing import Iterable, Mapping, Sequence
+
+from pysenti.errors import PysentiError
+from pysenti.formats.prototxt import input_layer
+from pysenti.formats.schema import TEST, Message, NetParameter, NetState, copied
+
+
+def resolve(net: Message, phase: int = TEST, stages: Iterable[str] = (), level: int | None = None) -> Message:
+    """The layers that Caffe keeps in this state, with their rules removed."""
+    state = copied(net.state)
+    state.MergeFrom(NetState(phase=phase, stage=stages, level=level))
+    kept = NetParameter(name=net.name or None, force_backward=net.force_backward or None)
+    for layer in net.layer:
+        if _is_included(layer, state):
+            kept.layer.append(layer)
+            kept.layer[-1].ClearField("include")
+            kept.layer[-1].ClearField("exclude")
+    return kept
+
+
+def _is_included(layer: Message, state: Message) -> bool:
+    if layer.include and layer.exclude:
+        raise PysentiError(f"layer '{layer.name}' has both include and exclude rules")
+    if layer.include:
+        return any(_meets(state, rule) for rule in layer.include)
+    return not any(_meets(state, rule) for rule in layer.exclude)
+
+
+def _meets(state: Message, rule: Message) -> bool:
+    return (
+        (not rule.HasField("phase") or rule.phase == state.phase)
+        and (not rule.HasField("min_level") or state.level >= rule.min_level)
+        and (not rule.HasField("max_level") or state.level <= rule.max_level)
+        and set(rule.stage) <= set(state.stage)
+        and set(rule.not_stage).isdisjoint(state.stage)
+    )
+
+
+def cut(net: Message, inputs: Mapping[str, Sequence[int]], outputs: Sequence[str]) -> Message:
+    """Only the layers between the named blobs, fed by one Input layer of the given shapes."""
+    blobs = list(dict.fromkeys(top for layer in net.layer for top in layer.top))
+    for name in (*inputs, *outputs):
+        if name not in blobs:
+            raise PysentiError(f"the net has no blob '{name}'; it has {', '.join(blobs)}")
+    needed, kept = set(outputs), []
+    for layer in reversed(net.layer):
+        if needed.intersection(layer.top).difference(inputs):
+            if not layer.bottom:
+                raise PysentiError(f"'{outputs[0]}' also needs what layer '{layer.name}' supplies")
+            kept.append(layer)
+            needed.update(layer.bottom)
+    return NetParameter(name=net.name, layer=[input_layer(dict(inputs)), *reversed(kept)])
+
+
+def find_layer(net: Message, name: str) -> Message:
+    return next(layer for layer in net.layer if layer.name == name)
+
+
+def output_names(net: Message) -> list[str]:
+    """The blobs that no layer reads, in Caffe's order, which is alphabetical."""
+    unread: set[str] = set()
+    for layer in net.layer:
+        unread = unread.difference(layer.bottom).union(layer.top)
+    return sorted(unread)

@@ -1,0 +1,120 @@
+"""LMDBs of Caffe `Datum` records."""
+
+from __future__ import annotations
+
+import os
+from itertools import islice
+from pathlib import Path
+from typing import Iterable, Iterator
+from weakref import WeakValueDictionary
+
+import cv2
+import lmdb
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from pysenti.errors import PysentiError
+from pysenti.formats.schema import Datum, Message, UnpackedDatum
+
+FIRST_MAP_BYTES = 64 << 20
+RECORDS_PER_COMMIT = 256
+
+
+def record_key(position: int) -> bytes:
+    """Caffe reads in key order, so the key decides where a record comes."""
+    return b"%010d" % position
+
+
+def array_record(array: np.ndarray, label: int = 0) -> bytes:
+    """Channels x height x width, or a vector. Bytes stay bytes; anything else is stored as floats."""
+    channels, height, width = (*array.shape, 1, 1)[:3]
+    datum = Datum(channels=channels, height=height, width=width, label=label)
+    if array.dtype == np.uint8:
+        datum.data = array.tobytes()
+    else:
+        datum.float_data = array.astype("<f4", copy=False).tobytes()
+    return datum.SerializeToString()
+
+
+def write_records(folder: Path, records: Iterable[tuple[bytes, bytes]]) -> None:
+    """Add (key, record) pairs, in any order, to an LMDB whose map grows as it fills."""
+    pending = iter(records)
+    try:
+        with lmdb.open(str(folder), map_size=FIRST_MAP_BYTES, sync=False, lock=False) as database:
+            while chunk := list(islice(pending, RECORDS_PER_COMMIT)):
+                while not _commit(database, chunk):
+                    database.set_mapsize(2 * database.info()["map_size"])
+            database.sync(True)
+    except lmdb.Error as error:
+        raise PysentiError(f"{folder}: cannot write the LMDB: {error}") from None
+
+
+def _commit(database: lmdb.Environment, chunk: list[tuple[bytes, bytes]]) -> bool:
+    try:
+        with database.begin(write=True) as transaction:
+            transaction.cursor().putmulti(chunk)
+    except lmdb.MapFullError:
+        return False
+    return True
+
+
+class Records:
+    """An LMDB, read in key order. Get one from `open_records`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            self._database = lmdb.open(str(folder), readonly=True, lock=False)
+        except lmdb.Error as error:
+            raise PysentiError(f"{folder}: not a readable LMDB: {error}") from None
+        used_bytes = (self._database.info()["last_pgno"] + 1) * self._database.stat()["psize"]
+        if (folder / "data.mdb").stat().st_size < used_bytes:
+            raise PysentiError(f"{folder}: the LMDB is cut off")
+        if not len(self):
+            raise PysentiError(f"{folder}: the LMDB is empty")
+
+    def __len__(self) -> int:
+        return self._database.stat()["entries"]
+
+    def __iter__(self) -> Iterator[bytes]:
+        with self._database.begin() as transaction:
+            yield from transaction.cursor().iternext(keys=False)
+
+    def parse(self, record: bytes) -> Message:
+        try:
+            return Datum.FromString(record)
+        except DecodeError:
+            raise PysentiError(f"{self.folder}: a record is not a Caffe Datum") from None
+
+    def decode(self, record: bytes, channels: int | None = None) -> tuple[np.ndarray, int]:
+        """A record's channels x height x width array and its label. `channels` forces an encoded photo's."""
+        datum = self.parse(record)
+        if datum.encoded:
+            mode = {None: cv2.IMREAD_UNCHANGED, 1: cv2.IMREAD_GRAYSCALE, 3: cv2.IMREAD_COLOR}[channels]
+            pixels = cv2.imdecode(np.frombuffer(datum.data, np.uint8), mode)
+            if pixels is None:
+                raise PysentiError(f"{self.folder}: a record holds a photo that cannot be decoded")
+            return np.atleast_3d(pixels).transpose(2, 0, 1), datum.label
+        values: np.ndarray = np.frombuffer(datum.data, np.uint8)
+        if not values.size:
+            values = np.frombuffer(datum.float_data, "<f4")
+        if not values.size:  # pycaffe writes floats one by one
+            values = np.array(UnpackedDatum.FromString(record).float_data, np.float32)
+        shape = (datum.channels, datum.height, datum.width)
+        if not values.size or values.size != datum.channels * datum.height * datum.width:
+            raise PysentiError(f"{self.folder}: a record of shape {shape} holds {values.size} values")
+        return values.reshape(shape), datum.label
+
+
+_open: WeakValueDictionary[int, Records] = WeakValueDictionary()
+
+
+def open_records(folder: Path) -> Records:
+    """Readers of one LMDB share a handle, because the library refuses to open it twice in a process."""
+    if not (folder / "data.mdb").is_file():
+        raise PysentiError(f"{folder}: no LMDB there")
+    identity = hash(os.stat(folder / "data.mdb")[1:3])  # inode and device
+    records = _open.get(identity)
+    if records is None:
+        records = _open[identity] = Records(folder)
+    return records

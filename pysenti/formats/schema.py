@@ -1,0 +1,166 @@
+"""The part of Caffe's protobuf schema that pysenti implements, in a descriptor pool of its own.
+
+A field that is not listed here is refused by name when a prototxt is read.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from google.protobuf import descriptor_pb2, message_factory
+
+Message = Any  # the classes are made at run time, so a type checker cannot know their fields
+
+ENUMS = {
+    "Backend": "LEVELDB=0 LMDB=1",
+    "EltwiseOp": "PROD=0 SUM=1 MAX=2",
+    "Kernels": "DEFAULT=0 CAFFE=1 CUDNN=2",
+    "NormRegion": "ACROSS_CHANNELS=0",
+    "Normalization": "FULL=0 VALID=1 BATCH_SIZE=2 NONE=3",
+    "Phase": "TRAIN=0 TEST=1",
+    "PoolMethod": "MAX=0 AVE=1",
+    "SnapshotFormat": "BINARYPROTO=1",
+    "SolverMode": "CPU=0 GPU=1",
+    "SolverType": "SGD=0 NESTEROV=1 ADAM=5",
+    "V1Type": """NONE=0 ACCURACY=1 CONCAT=3 CONVOLUTION=4 DATA=5 DROPOUT=6 EUCLIDEAN_LOSS=7 FLATTEN=8 IM2COL=11
+        INNER_PRODUCT=14 LRN=15 POOLING=17 RELU=18 SIGMOID=19 SOFTMAX=20 SOFTMAX_LOSS=21 SPLIT=22 TANH=23
+        ELTWISE=25 POWER=26 SIGMOID_CROSS_ENTROPY_LOSS=27 THRESHOLD=31 SLICE=33 MVN=34 SILENCE=36""",
+    "VarianceNorm": "FAN_IN=0 FAN_OUT=1 AVERAGE=2",
+}
+
+# Each field is NUMBER:name:type, then * if it repeats or =default. Float arrays are declared as bytes:
+# packed floats have the same wire format, and NumPy reads them at once.
+MESSAGES = {
+    "BlobShape": "1:dim:int64*",
+    "BlobProto": "1:num:int32 2:channels:int32 3:height:int32 4:width:int32 5:data:bytes 7:shape:BlobShape",
+    "Datum": """1:channels:int32 2:height:int32 3:width:int32 4:data:bytes 5:label:int32 6:float_data:bytes
+        7:encoded:bool""",
+    "UnpackedDatum": "6:float_data:float*",
+    "NetParameter": """1:name:string 2:layers:V1LayerParameter* 3:input:string* 4:input_dim:int32*
+        5:force_backward:bool 6:state:NetState 8:input_shape:BlobShape* 100:layer:LayerParameter*""",
+    "NetState": "1:phase:Phase=TEST 2:level:int32 3:stage:string*",
+    "NetStateRule": "1:phase:Phase 2:min_level:int32 3:max_level:int32 4:stage:string* 5:not_stage:string*",
+    "ParamSpec": "1:name:string 3:lr_mult:float=1 4:decay_mult:float=1",
+    "SolverParameter": """1:train_net:string 2:test_net:string* 3:test_iter:int32* 4:test_interval:int32
+        5:base_lr:float 6:display:int32 7:max_iter:int32 8:lr_policy:string 9:gamma:float 10:power:float
+        11:momentum:float 12:weight_decay:float 13:stepsize:int32 14:snapshot:int32 15:snapshot_prefix:string
+        17:solver_mode:SolverMode=GPU 18:device_id:int32 19:test_compute_loss:bool 20:random_seed:int64=-1
+        21:train_net_param:NetParameter 22:test_net_param:NetParameter* 24:net:string
+        25:net_param:NetParameter 26:train_state:NetState 27:test_state:NetState*
+        28:snapshot_after_train:bool=true 29:regularization_type:string=L2 30:solver_type:SolverType
+        31:delta:float=1e-8 32:test_initialization:bool=true 33:average_loss:int32=1 34:stepvalue:int32*
+        35:clip_gradients:float=-1 36:iter_size:int32=1 37:snapshot_format:SnapshotFormat
+        39:momentum2:float=0.999 40:type:string=SGD""",
+    "SolverState": "1:iter:int32 2:learned_net:string 3:history:BlobProto* 4:current_step:int32",
+    "LayerParameter": """1:name:string 2:type:string 3:bottom:string* 4:top:string* 5:loss_weight:float*
+        6:param:ParamSpec* 7:blobs:BlobProto* 8:include:NetStateRule* 9:exclude:NetStateRule* 10:phase:Phase
+        11:propagate_down:bool* 100:transform_param:TransformationParameter 101:loss_param:LossParameter
+        102:accuracy_param:AccuracyParameter 104:concat_param:ConcatParameter
+        106:convolution_param:ConvolutionParameter 107:data_param:DataParameter
+        108:dropout_param:DropoutParameter 110:eltwise_param:EltwiseParameter
+        117:inner_product_param:InnerProductParameter 118:lrn_param:LRNParameter 120:mvn_param:MVNParameter
+        121:pooling_param:PoolingParameter 122:power_param:PowerParameter 123:relu_param:ReLUParameter
+        125:softmax_param:SoftmaxParameter 126:slice_param:SliceParameter
+        128:threshold_param:ThresholdParameter 133:reshape_param:ReshapeParameter
+        135:flatten_param:FlattenParameter 137:embed_param:EmbedParameter 138:tile_param:TileParameter
+        139:batch_norm_param:BatchNormParameter 142:scale_param:ScaleParameter 143:input_param:InputParameter
+        144:crop_param:CropParameter 146:recurrent_param:RecurrentParameter""",
+    "V1LayerParameter": """2:bottom:string* 3:top:string* 4:name:string 5:type:V1Type 6:blobs:BlobProto*
+        7:blobs_lr:float* 8:weight_decay:float* 9:concat_param:ConcatParameter
+        10:convolution_param:ConvolutionParameter 11:data_param:DataParameter
+        12:dropout_param:DropoutParameter 17:inner_product_param:InnerProductParameter
+        18:lrn_param:LRNParameter 19:pooling_param:PoolingParameter 21:power_param:PowerParameter
+        24:eltwise_param:EltwiseParameter 25:threshold_param:ThresholdParameter
+        27:accuracy_param:AccuracyParameter 30:relu_param:ReLUParameter 31:slice_param:SliceParameter
+        32:include:NetStateRule* 33:exclude:NetStateRule* 34:mvn_param:MVNParameter 35:loss_weight:float*
+        36:transform_param:TransformationParameter 39:softmax_param:SoftmaxParameter
+        42:loss_param:LossParameter 1001:param:string*""",
+    "FillerParameter": """1:type:string=constant 2:value:float 3:min:float 4:max:float=1 5:mean:float
+        6:std:float=1 8:variance_norm:VarianceNorm""",
+    "AccuracyParameter": "1:top_k:uint32=1 2:axis:int32=1 3:ignore_label:int32",
+    "BatchNormParameter": "1:use_global_stats:bool 2:moving_average_fraction:float=0.999 3:eps:float=1e-5",
+    "ConcatParameter": "1:concat_dim:uint32=1 2:axis:int32=1",
+    "ConvolutionParameter": """1:num_output:uint32 2:bias_term:bool=true 3:pad:uint32* 4:kernel_size:uint32*
+        5:group:uint32=1 6:stride:uint32* 7:weight_filler:FillerParameter 8:bias_filler:FillerParameter
+        9:pad_h:uint32 10:pad_w:uint32 11:kernel_h:uint32 12:kernel_w:uint32 13:stride_h:uint32
+        14:stride_w:uint32 15:engine:Kernels 18:dilation:uint32*""",
+    "CropParameter": "1:axis:int32=2 2:offset:uint32*",
+    "DataParameter": "1:source:string 4:batch_size:uint32 8:backend:Backend 10:prefetch:uint32=4",
+    "DropoutParameter": "1:dropout_ratio:float=0.5",
+    "EltwiseParameter": "1:operation:EltwiseOp=SUM 2:coeff:float*",
+    "EmbedParameter": """1:num_output:uint32 2:input_dim:uint32 3:bias_term:bool=true
+        4:weight_filler:FillerParameter 5:bias_filler:FillerParameter""",
+    "FlattenParameter": "1:axis:int32=1 2:end_axis:int32=-1",
+    "InnerProductParameter": """1:num_output:uint32 2:bias_term:bool=true 3:weight_filler:FillerParameter
+        4:bias_filler:FillerParameter 5:axis:int32=1 6:transpose:bool""",
+    "InputParameter": "1:shape:BlobShape*",
+    "LossParameter": "1:ignore_label:int32 2:normalize:bool 3:normalization:Normalization=VALID",
+    "LRNParameter": """1:local_size:uint32=5 2:alpha:float=1 3:beta:float=0.75 4:norm_region:NormRegion
+        5:k:float=1 6:engine:Kernels""",
+    "MVNParameter": "1:normalize_variance:bool=true 2:across_channels:bool 3:eps:float=1e-9",
+    "PoolingParameter": """1:pool:PoolMethod 2:kernel_size:uint32 3:stride:uint32=1 4:pad:uint32
+        5:kernel_h:uint32 6:kernel_w:uint32 7:stride_h:uint32 8:stride_w:uint32 9:pad_h:uint32
+        10:pad_w:uint32 11:engine:Kernels 12:global_pooling:bool""",
+    "PowerParameter": "1:power:float=1 2:scale:float=1 3:shift:float",
+    "RecurrentParameter": """1:num_output:uint32 2:weight_filler:FillerParameter 3:bias_filler:FillerParameter
+        5:expose_hidden:bool""",
+    "ReLUParameter": "1:negative_slope:float 2:engine:Kernels",
+    "ReshapeParameter": "1:shape:BlobShape 2:axis:int32 3:num_axes:int32=-1",
+    "ScaleParameter": """1:axis:int32=1 2:num_axes:int32=1 3:filler:FillerParameter 4:bias_term:bool
+        5:bias_filler:FillerParameter""",
+    "SliceParameter": "1:slice_dim:uint32=1 2:slice_point:uint32* 3:axis:int32=1",
+    "SoftmaxParameter": "1:engine:Kernels 2:axis:int32=1",
+    "ThresholdParameter": "1:threshold:float",
+    "TileParameter": "1:axis:int32=1 2:tiles:int32",
+    "TransformationParameter": """1:scale:float=1 2:mirror:bool 3:crop_size:uint32 4:mean_file:string
+        5:mean_value:float* 6:force_color:bool 7:force_gray:bool""",
+}
+
+
+def _describe_field(spec: str) -> descriptor_pb2.FieldDescriptorProto:
+    number, name, kind, repeated, default = re.findall(r"(\d+):(\w+):(\w+)(\*?)=?(.*)", spec)[0]
+    field = descriptor_pb2.FieldDescriptorProto(name=name, number=int(number), default_value=default or None)
+    field.label = field.LABEL_REPEATED if repeated else field.LABEL_OPTIONAL
+    if kind in MESSAGES:
+        field.type, field.type_name = field.TYPE_MESSAGE, f".pysenti.{kind}"
+    elif kind in ENUMS:
+        field.type, field.type_name = field.TYPE_ENUM, f".pysenti.{kind}.Value"
+    else:
+        field.type = getattr(field, f"TYPE_{kind.upper()}")
+    return field
+
+
+def _build_classes() -> dict[str, Any]:
+    file = descriptor_pb2.FileDescriptorProto(name="pysenti.proto", package="pysenti", syntax="proto2")
+    for name, values in ENUMS.items():
+        # A message around each enum gives it a scope, so that two of them can both have a MAX.
+        enum = file.message_type.add(name=name).enum_type.add(name="Value")
+        for label, number in re.findall(r"(\w+)=(\d+)", values):
+            enum.value.add(name=label, number=int(number))
+    for name, fields in MESSAGES.items():
+        file.message_type.add(name=name, field=[_describe_field(spec) for spec in fields.split()])
+    return {name.split(".")[1]: cls for name, cls in message_factory.GetMessages([file]).items()}
+
+
+CLASSES = _build_classes()
+BlobProto = CLASSES["BlobProto"]
+Datum = CLASSES["Datum"]
+LayerParameter = CLASSES["LayerParameter"]
+NetParameter = CLASSES["NetParameter"]
+NetState = CLASSES["NetState"]
+SolverParameter = CLASSES["SolverParameter"]
+SolverState = CLASSES["SolverState"]
+UnpackedDatum = CLASSES["UnpackedDatum"]
+TRAIN, TEST = 0, 1
+
+
+def enum_name(message: Message, field: str) -> str:
+    """The label of an enum field's value, such as "MAX"."""
+    return message.DESCRIPTOR.fields_by_name[field].enum_type.values_by_number[getattr(message, field)].name
+
+
+def copied(message: Message) -> Message:
+    duplicate = type(message)()
+    duplicate.CopyFrom(message)
+    return duplicate
