@@ -1,5 +1,20 @@
 """The one error that users are meant to see."""
 
+from __future__ import annotations
+
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Iterator
+
 
 class PysentiError(Exception):
     """Something a user can mend. The message names the file and the cause; commands print it alone."""
+
+
+@contextmanager
+def about(path: Path | str) -> Iterator[None]:
+    """Name the file in errors from code that sees only its content."""
+    try:
+        yield
+    except PysentiError as error:
+        raise PysentiError(f"{path}: {error}") from None

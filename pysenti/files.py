@@ -15,6 +15,10 @@ from filelock import FileLock, Timeout
 from pysenti.errors import PysentiError
 
 
+class Busy(PysentiError):
+    """Another process holds the lock."""
+
+
 def sibling(path: Path, role: str) -> Path:
     """A hidden working file that belongs to `path`, on the same file system."""
     path = Path(os.path.abspath(path))
@@ -36,7 +40,7 @@ def exclusive(path: Path, wait: bool = False) -> Iterator[None]:
     try:
         lock.acquire(timeout=-1 if wait else 0)
     except Timeout:
-        raise PysentiError(f"{path}: another command is writing it; wait for that one to end") from None
+        raise Busy(f"{path}: another command is writing it; wait for that one to end") from None
     try:
         yield
     finally:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from itertools import islice
 from pathlib import Path
 from typing import Iterable, Iterator
 from weakref import WeakValueDictionary
@@ -13,6 +12,7 @@ import lmdb
 import numpy as np
 from google.protobuf.message import DecodeError
 
+from pysenti.batching import batches
 from pysenti.errors import PysentiError
 from pysenti.formats.schema import Datum, Message, UnpackedDatum
 
@@ -38,10 +38,9 @@ def array_record(array: np.ndarray, label: int = 0) -> bytes:
 
 def write_records(folder: Path, records: Iterable[tuple[bytes, bytes]]) -> None:
     """Add (key, record) pairs, in any order, to an LMDB whose map grows as it fills."""
-    pending = iter(records)
     try:
         with lmdb.open(str(folder), map_size=FIRST_MAP_BYTES, sync=False, lock=False) as database:
-            while chunk := list(islice(pending, RECORDS_PER_COMMIT)):
+            for chunk in batches(records, RECORDS_PER_COMMIT):
                 while not _commit(database, chunk):
                     database.set_mapsize(2 * database.info()["map_size"])
             database.sync(True)

@@ -1,0 +1,77 @@
+"""The two engines, behind two calls: run a net from named inputs to named outputs, and train a solver."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import TYPE_CHECKING, Callable, Dict, Mapping, Sequence
+
+from pysenti.errors import PysentiError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from pysenti.formats.network import Network
+    from pysenti.training.job import Job, Monitor
+
+Runner = Callable[[Mapping[str, "np.ndarray"]], Dict[str, "np.ndarray"]]
+
+ENGINES = ("caffe", "torch")
+PRECISIONS = ("auto", "fp32", "bf16")
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Get one from `choose_engine`."""
+
+    name: str
+    gpus: tuple[int, ...]
+    precision: str  # never "auto"
+
+    def load(self, network: Network, inputs: Mapping[str, Sequence[int]], outputs: Sequence[str]) -> Runner:
+        """A function from the inputs to the outputs. Its batch may differ from the one in `inputs`."""
+        return _module(self.name, "inference").load(self, network.between(inputs, outputs), outputs)
+
+    def train(self, job: Job, monitor: Monitor) -> None:
+        _module(self.name, "training").train(self, job, monitor)
+
+    def own_gpu(self) -> int | None:
+        """The GPU of this process: under torchrun, each worker of a machine takes the next one."""
+        return self.gpus[int(os.environ.get("LOCAL_RANK", 0)) % len(self.gpus)] if self.gpus else None
+
+
+def choose_engine(name: str | None = None, gpu: str | int | None = None, precision: str = "auto") -> Engine:
+    """Caffe where it is installed and can do what is asked, and otherwise torch."""
+    if name not in (None, *ENGINES) or precision not in PRECISIONS:
+        raise PysentiError(f"the engine must be one of {ENGINES}, and the precision one of {PRECISIONS}")
+    wants_gpu = gpu not in (None, "")
+    if name is None:
+        caffe_can = is_installed("caffe") and precision != "bf16"
+        if caffe_can and wants_gpu:
+            caffe_can = bool(_module("caffe", "devices").gpu_count())
+        name = "caffe" if caffe_can else "torch"
+    if not is_installed(name):
+        raise PysentiError(f"this needs the {name} engine, which this Python lacks; see `pysenti doctor`")
+    devices = _module(name, "devices")
+    gpus = _gpu_ids(str(gpu), devices.gpu_count(), name) if wants_gpu else ()
+    return Engine(name, gpus, devices.settle_precision(precision, gpus))
+
+
+def is_installed(name: str) -> bool:
+    return (name == "caffe" and bool(os.environ.get("CAFFE_ROOT"))) or find_spec(name) is not None
+
+
+def _gpu_ids(text: str, count: int, engine: str) -> tuple[int, ...]:
+    if not count:
+        raise PysentiError(f"a GPU was asked for, but the {engine} engine finds none")
+    ids = range(count) if text == "all" else [int(part) if part.strip().isdigit() else -1 for part in text.split(",")]
+    if not set(ids) <= set(range(count)):
+        raise PysentiError(f"GPUs are 'all' or ids from 0 to {count - 1} with commas between, not '{text}'")
+    return tuple(ids)
+
+
+def _module(engine: str, part: str) -> ModuleType:
+    return import_module(f"{__name__}.{engine}.{part}")

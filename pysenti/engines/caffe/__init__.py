@@ -1,0 +1,1 @@
+"""The reference engine: real BVLC Caffe, through pycaffe and the `caffe` program."""

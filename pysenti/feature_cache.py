@@ -1,0 +1,72 @@
+"""Features on disk, in chunks named after the photos and the network that made them.
+
+A chunk appears whole, so a stopped job resumes at the first missing one. Processes that share
+the folder, on one machine or many, each take the chunks that no other is working on.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator, Sequence
+
+import numpy as np
+
+from pysenti.batching import batches
+from pysenti.cnn import Encoder
+from pysenti.files import Busy, exclusive, files_fingerprint, fingerprint, staged
+from pysenti.images import UnreadablePhoto
+from pysenti.progress import progress_bar
+
+PHOTOS_PER_CHUNK = 128
+
+
+@dataclass(frozen=True)
+class Chunk:
+    path: Path
+    photos: list[str]
+
+    def errors(self) -> dict[str, str]:
+        """Why each photo that has no row could not be read."""
+        with np.load(self.path) as saved:
+            return {photo: cause for photo, cause in zip(self.photos, saved["causes"].tolist()) if cause}
+
+    def read(self) -> tuple[list[str], np.ndarray]:
+        """The readable photos and their rows."""
+        with np.load(self.path) as saved:
+            return [photo for photo, cause in zip(self.photos, saved["causes"]) if not cause], saved["rows"]
+
+
+def plan_chunks(encoder: Encoder, photos: Sequence[str], folder: Path) -> list[Chunk]:
+    return [
+        Chunk(folder / f"{fingerprint(encoder.identity, files_fingerprint(part))[:32]}.npz", part)
+        for part in batches(photos, PHOTOS_PER_CHUNK)
+    ]
+
+
+def fill_chunks(encoder: Encoder, chunks: Sequence[Chunk]) -> None:
+    missing = [chunk for chunk in chunks if not chunk.path.exists()]
+    total = sum(len(chunk.photos) for chunk in chunks)
+    done = total - sum(len(chunk.photos) for chunk in missing)
+    with progress_bar(encoder.blob, total, "photos", done) as bar:
+
+        def counted(chunk: Chunk) -> Iterator[np.ndarray | UnreadablePhoto]:
+            for outcome in encoder(chunk.photos):
+                bar.update()
+                yield outcome
+
+        for wait in (False, True):  # the second round takes over from any process that has died
+            for chunk in missing:
+                try:
+                    with exclusive(chunk.path, wait):
+                        if not chunk.path.exists():
+                            _save(chunk.path, list(counted(chunk)))
+                except Busy:
+                    bar.update(len(chunk.photos))
+
+
+def _save(path: Path, outcomes: list[np.ndarray | UnreadablePhoto]) -> None:
+    rows = [outcome for outcome in outcomes if not isinstance(outcome, UnreadablePhoto)]
+    causes = [outcome.cause if isinstance(outcome, UnreadablePhoto) else "" for outcome in outcomes]
+    with staged(path) as draft, draft.open("wb") as file:
+        np.savez(file, rows=np.array(rows, np.float32), causes=np.array(causes))

@@ -1,0 +1,71 @@
+"""A net together with its weights, matched by layer name as Caffe does."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, replace
+from itertools import dropwhile
+from pathlib import Path
+from typing import Mapping, Sequence
+
+import numpy as np
+
+from pysenti.errors import PysentiError, about
+from pysenti.formats.blobs import Weights
+from pysenti.formats.nets import cut
+from pysenti.formats.schema import Message, copied
+from pysenti.formats.shapes import ShapedLayer, infer_shapes
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A resolved net that fits together, with weights of the right shape for every layer."""
+
+    net: Message
+    weights: Weights
+
+    @classmethod
+    def checked(cls, net: Message, weights: Weights, weights_path: Path) -> Network:
+        shaped = infer_shapes(net)
+        with about(weights_path):
+            matched = match_weights(shaped, weights)
+            missing = [step.layer.name for step in shaped if step.params and step.layer.name not in matched]
+            if missing:
+                raise PysentiError(f"it has no weights for {', '.join(missing)}")
+        return cls(net, matched)
+
+    def between(self, inputs: Mapping[str, Sequence[int]], outputs: Sequence[str]) -> Network:
+        net = cut(self.net, inputs, outputs)
+        shaped = infer_shapes(net)
+        return replace(self, net=net, weights=match_weights(shaped, self.weights))
+
+    def checksum(self) -> str:
+        """Equal for two networks that compute the same thing, whatever they are called or however trained."""
+        digest = hashlib.sha256()
+        for layer in map(copied, self.net.layer):
+            layer.ClearField("param")
+            digest.update(layer.SerializeToString(deterministic=True))
+            for array in self.weights.get(layer.name, []):
+                digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def match_weights(shaped: Sequence[ShapedLayer], weights: Weights) -> Weights:
+    """The weights that these layers take, in their shapes. A name that matches with another shape is an error."""
+    matched = {}
+    for step in shaped:
+        name = step.layer.name
+        if step.params and name in weights:
+            saved = [array.shape for array in weights[name]]
+            if list(map(_without_padding, saved)) != list(map(_without_padding, step.params)):
+                raise PysentiError(
+                    f"layer '{name}' has weights of shape {saved}, but the net needs {step.params}. "
+                    "A layer that was resized on purpose needs a new name"
+                )
+            matched[name] = [array.reshape(shape) for array, shape in zip(weights[name], step.params)]
+    return matched
+
+
+def _without_padding(shape: Sequence[int]) -> list[int]:
+    """Old files pad every shape to four axes with leading ones."""
+    return list(dropwhile(lambda size: size == 1, shape))
