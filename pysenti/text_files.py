@@ -2,27 +2,86 @@
 
 from __future__ import annotations
 
+import io
 import json
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, Iterator
 
 from charset_normalizer import from_bytes
 
 from pysenti.errors import PysentiError
 
-# Left to choose among all encodings, the detector reads Western text as Central European.
+# In order of preference. Left to choose freely, the detector reads Western text as Central European.
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+SAMPLE_BYTES = 1 << 16
+MAX_LINE = 1_000_000  # characters
 
 
-def read_text(path: Path) -> str:
-    match = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=1).best()
-    if match is None:
+@contextmanager
+def open_text(path: Path, encoding: str | None = None) -> Iterator[IO[str]]:
+    """A stream of the file's text, with no byte-order mark and with every line end as a newline."""
+    with path.open("rb") as file:
+        source = file if file.seekable() else io.BytesIO(file.read())
+        encoding = encoding or _encoding_of(_sample(source), path)
+        source.seek(0)
+        try:
+            text = io.TextIOWrapper(source, encoding)
+        except LookupError:
+            raise PysentiError(f"{path}: {encoding!r} is not the name of an encoding") from None
+        try:
+            if text.read(1) != "\ufeff":
+                text.seek(0)
+            yield text
+        except UnicodeError as error:
+            raise PysentiError(
+                f"{path}: not all of it is {encoding} text ({getattr(error, 'reason', error)}); "
+                "save it as UTF-8, or name its encoding"
+            ) from None
+
+
+def _sample(file: IO[bytes]) -> bytes:
+    """The first stretch that is not plain ASCII, in whole characters: a file may not fit in memory."""
+    for block in iter(lambda: file.read(SAMPLE_BYTES), b""):
+        if not block.isascii():
+            sample = bytearray(block)
+            while not sample[-2:].isascii() and len(sample) < MAX_LINE and (more := file.read(2)):
+                sample += more
+            return bytes(sample)
+    return b""
+
+
+def _encoding_of(sample: bytes, path: Path) -> str:
+    matches = from_bytes(sample, cp_isolation=ENCODINGS, threshold=100, preemptive_behaviour=False)
+    if not matches:
         raise PysentiError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252")
-    return str(match)
+    return min((match.encoding for match in matches), key=ENCODINGS.index)
 
 
-def read_json(path: Path) -> Any:
+def read_text(path: Path, encoding: str | None = None) -> str:
+    with open_text(path, encoding) as text:
+        return text.read()
+
+
+def read_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, str]]:
+    """Stream every line, with its number and with its newline."""
+    with open_text(path, encoding) as text:
+        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
+            if "\0" in line:
+                raise PysentiError(f"{path}: not a text file (line {number} has a zero byte)")
+            if len(line) > MAX_LINE:
+                raise PysentiError(f"{path}, line {number}: longer than {MAX_LINE:,} characters")
+            yield number, line
+
+
+def read_list(path: Path, encoding: str | None = None) -> list[str]:
+    """The lines that are not blank, less the space around them."""
+    return [line.strip() for _, line in read_lines(path, encoding) if not line.isspace()]
+
+
+def read_json(path: Path, encoding: str | None = None, **options: Any) -> Any:
+    """`options` go to json.loads."""
     try:
-        return json.loads(read_text(path))
-    except json.JSONDecodeError as error:
+        return json.loads(read_text(path, encoding), **options)
+    except (ValueError, RecursionError) as error:
         raise PysentiError(f"{path}: not valid JSON: {error}") from None
