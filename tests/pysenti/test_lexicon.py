@@ -4,7 +4,7 @@ from pysenti.lexicon import scored_adjectives, sentiment_terms
 
 
 @pytest.mark.parametrize(
-    "word, scores", [("angry", (0, 0.875)), ("beautiful", (0.75, 0)), ("crazy", (0.625, 0.5))]
+    "word, scores", [("creepy", (0, 0.875)), ("beautiful", (0.75, 0)), ("crazy", (0.625, 0.5))]
 )
 def test_scores_are_those_of_the_papers_table_2(word, scores):
     assert sentiment_terms()[word] == scores
