@@ -1,0 +1,102 @@
+"""The file formats that captions come in."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Iterator
+
+from data_tools.photo_finder import IMAGE_ALIASES, PHOTO_NAME
+from data_tools.splits import split_named
+from pysenti.errors import PysentiError
+from pysenti.tables import read_table
+from pysenti.text_files import read_json, read_lines
+
+COLUMNS = {
+    "image": IMAGE_ALIASES,
+    "caption": ("captions", "comment", "text", "sentence", "description"),
+    "split": (),
+}
+# "photo.jpg#0<tab>text" in the official files; "photo.jpg| 0| text" in Kaggle's Flickr30k, where one row
+# lacks its second bar. Neither is CSV: a caption may open a quote and never close it.
+FLICKR_LINE = re.compile(r"\s*([^\t|#\"]+?)(?:#\d+\s|\| *\d+(?:\|| {2}))(.*)", re.DOTALL)
+KAGGLE_HEADER = "image_name|comment_number|comment"
+
+
+@dataclass(frozen=True)
+class Caption:
+    image: str
+    text: str
+    split: str | None = None
+    coco_id: int | None = None
+
+
+def read_captions(path: Path, encoding: str | None) -> Iterator[Caption]:
+    if path.suffix.lower() == ".json":
+        return _from_json(path, encoding)
+    first = next((line for _, line in islice(read_lines(path, encoding), 50) if line.strip()), "")
+    if "".join(first.split()) == KAGGLE_HEADER or FLICKR_LINE.match(first):
+        return _from_flickr_lines(path, encoding)
+    return _from_table(path, encoding)
+
+
+def _from_flickr_lines(path: Path, encoding: str | None) -> Iterator[Caption]:
+    for number, line in read_lines(path, encoding):
+        if match := FLICKR_LINE.match(line):
+            yield Caption(match[1].strip(), match[2].strip())
+        elif "".join(line.split()).strip("|") not in ("", KAGGLE_HEADER):
+            raise PysentiError(f"{path}, line {number}: not a photo's name, a number and a caption")
+
+
+def _from_table(path: Path, encoding: str | None) -> Iterator[Caption]:
+    rows = read_table(
+        path,
+        COLUMNS,
+        optional=["split"],
+        free_text="caption",
+        headerless=PHOTO_NAME + r"(#\d+)?",
+        encoding=encoding,
+    )
+    for number, (image, text, split) in rows:
+        if not image:
+            raise PysentiError(f"{path}, line {number}: a caption that names no photo")
+        yield Caption(
+            re.sub(r"#\d+$", "", image), text, split_named(split, f"{path}, line {number}") if split else None
+        )
+
+
+def _from_json(path: Path, encoding: str | None) -> Iterator[Caption]:
+    stored = read_json(path, encoding, object_hook=_without_tokens)
+    try:
+        for caption in _from_coco(stored, path) if "annotations" in stored else _from_karpathy(stored, path):
+            if not isinstance(caption.image, str) or not isinstance(caption.text, str):
+                raise PysentiError(f"{path}: the name or a caption of {caption.image} is not text")
+            yield caption
+    except (KeyError, TypeError, AttributeError, ValueError) as error:
+        cause = f": no {error}" if isinstance(error, KeyError) else ""
+        raise PysentiError(f"{path}: neither COCO's captions nor Karpathy's split{cause}") from None
+
+
+def _without_tokens(record: dict[str, Any]) -> dict[str, Any]:
+    record.pop("tokens", None)  # half the memory of Karpathy's files
+    return record
+
+
+def _from_coco(stored: Any, path: Path) -> Iterator[Caption]:
+    names = {int(image["id"]): image["file_name"] for image in stored["images"]}
+    split = "val" if path.name.startswith("captions_val") else None
+    for annotation in stored["annotations"]:
+        number = int(annotation["image_id"])
+        if number not in names:
+            raise PysentiError(f'{path}: a caption has the image_id {number}, which is not among "images"')
+        yield Caption(names[number], annotation["caption"], split, number)
+
+
+def _from_karpathy(stored: Any, path: Path) -> Iterator[Caption]:
+    for image in stored["images"]:
+        split = split_named(image["split"], f"{path}, {image['filename']}")
+        number = int(image["cocoid"]) if "cocoid" in image else None
+        for sentence in image["sentences"]:
+            yield Caption(image["filename"], sentence["raw"], split, number)

@@ -1,0 +1,75 @@
+"""Finding the photos that a dataset's files name."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+from typing import Iterator, Sequence
+
+from pysenti.errors import PysentiError
+
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".ppm")
+PHOTO_NAME = f"(?i).+({'|'.join(map(re.escape, PHOTO_SUFFIXES))})"  # a regular expression
+# What people call the column that names the photo, best first.
+IMAGE_ALIASES = (
+    *("image name", "file name", "image path", "file path", "path", "file", "photo", "picture", "img"),
+    *("image file", "photo id", "image id"),
+)
+
+
+def files_under(root: Path) -> Iterator[str]:
+    """Paths of the files at any depth, less hidden ones and the __MACOSX copies that archives carry."""
+    visited = set()
+    for folder, folders, names in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
+        yield from (os.path.join(folder, name) for name in sorted(names) if name[0] != ".")
+
+
+class PhotoFinder:
+    """Takes a path relative to the root, or the name of a photo at any depth, with or without its suffix."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = os.path.abspath(root)
+
+    @cached_property
+    def _paths_by_stem(self) -> dict[str, list[str]]:
+        paths = defaultdict(list)
+        for path in files_under(Path(self.root)):
+            if path.lower().endswith(PHOTO_SUFFIXES):
+                paths[_without_suffix(os.path.basename(path))].append(path)
+        return paths
+
+    def find(self, name: str) -> str | None:
+        """The photo's absolute path."""
+        name = name.replace("\\", "/")
+        direct = os.path.normpath(os.path.join(self.root, name))
+        if os.path.isfile(direct):
+            return direct
+        ending = os.path.normpath(f"/{name}")
+        paths = [
+            path
+            for path in self._paths_by_stem.get(_without_suffix(os.path.basename(name)), ())
+            if (path.endswith(ending) or _without_suffix(path).endswith(ending)) and os.path.isfile(path)
+        ]
+        # Kaggle's Flickr30k holds every photo twice, so only files that differ are a problem.
+        if len(paths) > 1 and len(set(map(os.path.getsize, paths))) > 1:
+            raise PysentiError(f"{name} could be {' or '.join(paths[:3])}; give more of its path")
+        return min(paths, key=len, default=None)
+
+
+def _without_suffix(name: str) -> str:
+    return name.rpartition(".")[0] if name.lower().endswith(PHOTO_SUFFIXES) else name
+
+
+def some_of(names: Sequence[object], most: int = 5) -> str:
+    """The first few names, for a message."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + rest
