@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -139,14 +140,16 @@ def _match(results: CaptionFile, references: CaptionFile) -> dict[str, str]:
                 f"{results.path}: {matched[photos[0]]!r} and {name!r} are both results for {photos[0]!r}"
             )
     if unknown:
+        names = f" ({some_of(references.file_names.values())})" if references.file_names else ""
         raise PysentiError(
             f"{results.path}: {len(unknown)} of {len(results.captions)} photos are not in {references.path}: "
-            f"{some_of(unknown)}. The references have {some_of(references.captions)}"
+            f"{some_of(unknown)}. The references have {some_of(references.captions)}{names}"
         )
     return matched
 
 
 def _endings(path: str) -> list[str]:
     """For a/b/c.jpg: a/b/c.jpg, b/c.jpg and c.jpg."""
-    parts = path.replace("\\", "/").split("/")
+    composed = unicodedata.normalize("NFC", path.strip())  # macOS spells accents in two characters
+    parts = composed.replace("\\", "/").split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]

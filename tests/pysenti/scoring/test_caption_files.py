@@ -56,6 +56,11 @@ def test_says_what_is_left_out(read, capsys):
     assert "1 of 2 photos" in notes
 
 
+def test_accents_in_file_names_match_in_either_spelling(read):
+    results, _ = read('{"x/nin\u0303o.jpg": "a boy"}', '{"niño.jpg": "A boy"}')
+    assert results == {"niño.jpg": "a boy"}
+
+
 def test_folders_tell_equal_file_names_apart(read):
     results, _ = read(
         '{"/x/b/1.jpg": "cat", "/x/a/1.jpg": "dog"}', '{"a/1.jpg": "A dog", "b/1.jpg": "A cat"}'
