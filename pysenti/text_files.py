@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gzip
 import io
 import json
+import zlib
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, Iterator
@@ -22,22 +24,29 @@ MAX_LINE = 1_000_000  # characters
 def open_text(path: Path, encoding: str | None = None) -> Iterator[IO[str]]:
     """A stream of the file's text, with no byte-order mark and with every line end as a newline."""
     with path.open("rb") as file:
-        source = file if file.seekable() else io.BytesIO(file.read())
-        encoding = encoding or _encoding_of(_sample(source), path)
-        source.seek(0)
+        source: Any = file if file.seekable() else io.BytesIO(file.read())
+        if path.suffix == ".gz":
+            source = gzip.GzipFile(fileobj=source)
         try:
-            text = io.TextIOWrapper(source, encoding)
-        except LookupError:
-            raise PysentiError(f"{path}: {encoding!r} is not the name of an encoding") from None
-        try:
+            encoding = encoding or _encoding_of(_sample(source), path)
+            source.seek(0)
+            text = _decoded(source, encoding, path)
             if text.read(1) != "\ufeff":
                 text.seek(0)
             yield text
-        except UnicodeError as error:
+        except UnicodeError:
             raise PysentiError(
-                f"{path}: not all of it is {encoding} text ({getattr(error, 'reason', error)}); "
-                "save it as UTF-8, or name its encoding"
+                f"{path}: not all of it is {encoding} text; save it as UTF-8, or name its encoding"
             ) from None
+        except (gzip.BadGzipFile, zlib.error, EOFError):
+            raise PysentiError(f"{path}: not a gzip file, or one that was cut off") from None
+
+
+def _decoded(source: IO[bytes], encoding: str, path: Path) -> IO[str]:
+    try:
+        return io.TextIOWrapper(source, encoding)
+    except LookupError:
+        raise PysentiError(f"{path}: {encoding!r} is not the name of an encoding") from None
 
 
 def _sample(file: IO[bytes]) -> bytes:

@@ -1,3 +1,5 @@
+import gzip
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -58,3 +60,12 @@ def test_broken_json_is_named(tmp_path, text):
     (tmp_path / "f").write_text(text)
     with pytest.raises(PysentiError, match="f: not valid JSON"):
         read_json(tmp_path / "f")
+
+
+def test_gzip_is_read_and_a_cut_one_is_named(tmp_path):
+    packed = gzip.compress("niño\n".encode("cp1252") * 99)
+    (tmp_path / "f.gz").write_bytes(packed)
+    assert read_list(tmp_path / "f.gz") == ["niño"] * 99
+    (tmp_path / "f.gz").write_bytes(packed[:-9])
+    with pytest.raises(PysentiError, match="cut off"):
+        read_list(tmp_path / "f.gz")
