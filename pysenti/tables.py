@@ -17,6 +17,10 @@ from pysenti.text_files import MAX_LINE, read_lines
 SEPARATORS = "\t,;|"
 MAX_TITLE_LINES = 50
 FORMULA = re.compile(r"'*\s*[=+@-]")
+STRICT_DIALECTS = {
+    separator: csv.reader([], delimiter=separator, skipinitialspace=True, strict=True).dialect
+    for separator in SEPARATORS
+}
 
 csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
 
@@ -103,8 +107,7 @@ def _find_layout(
     first = next((line.strip() for line in top if line.strip()), None)
     if first is None:
         raise PysentiError(f"{path}: the file is empty")
-    wanted = "; ".join(" or ".join((name, *columns[name])) for name in required)
-    raise PysentiError(f"{path}: no header names these columns: {wanted}. The file starts {first[:80]!r}")
+    raise PysentiError(f"{path}: no header names the columns {', '.join(required)}; it starts {first[:80]!r}")
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -129,7 +132,7 @@ def _split_quoted(
             yield more
 
     with suppress(csv.Error):
-        return next(csv.reader(row_lines(), delimiter=separator, skipinitialspace=True, strict=True))
+        return next(csv.reader(row_lines(), STRICT_DIALECTS[separator]))
     if size:
         raise PysentiError(
             f"{path}, line {number}: a cell opens with a double quote and does not end with one"

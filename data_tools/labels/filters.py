@@ -11,8 +11,8 @@ from pysenti.lexicon import colours, quantifiers, scored_adjectives
 
 Words = Sequence[str]
 
-SPAM_PHRASES = [f" {' '.join(row)} " for row in rows_of("spam")]
-SPAM_CUES = frozenset(max(phrase.split(), key=len) for phrase in SPAM_PHRASES)
+SPAM_PHRASES = [(max(row, key=len), f" {' '.join(row)} ") for row in [[URL], *rows_of("spam")]]
+SPAM_CUES = frozenset(cue for cue, _ in SPAM_PHRASES)  # a phrase is looked for only where its longest word is
 COLOURS = colours()
 NOT_MOTION = words_of("not_motion")
 DUAL = (words_of("wordnet_dual") | words_of("dual_part_of_speech")) - words_of("not_dual")
@@ -48,12 +48,11 @@ REACH = 12  # how many words away a rule looks
 
 def is_spam(words: Words) -> bool:
     """A comment with a URL, a group's award or an advertisement."""
-    if URL in words:
-        return True
-    if SPAM_CUES.isdisjoint(words):
+    cues = SPAM_CUES.intersection(words)
+    if not cues:
         return False
     text = f" {' '.join(words)} "
-    return any(phrase in text for phrase in SPAM_PHRASES)
+    return any(phrase in text for cue, phrase in SPAM_PHRASES if cue in cues)
 
 
 def is_colour_or_motion(term: str) -> bool:

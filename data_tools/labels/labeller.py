@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sys import intern
 from typing import Collection, Sequence
 
 from data_tools.labels import filters
@@ -25,7 +26,7 @@ class Labeller:
         terms = {**{term: term for term in scored_adjectives()}, **filters.BASE_FORMS}
         # What the word lists say of a word is the same in every comment, so it is worked out once.
         self.verdicts = {
-            word: (
+            intern(word): (
                 term,
                 KEPT if term in wanted and word not in filters.DUAL else _verdict_on_word(word, term),
             )

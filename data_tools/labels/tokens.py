@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import html
 import re
-from functools import lru_cache
-from itertools import product
-from typing import Container
+from itertools import chain, product
+from sys import intern
+from typing import Container, Dict, Tuple
 
 from data_tools.labels.word_lists import words_of
 
@@ -20,14 +20,17 @@ _TAG = re.compile(r"</?[a-z][^<>]*>")
 _TOKEN = re.compile(r"(\w+(?:'\w+)*)|(,)|[.;:!?()\u2013\u2014\u2026]|^-+$|--")
 _APOSTROPHES = str.maketrans("\u2019\u2018\u02bc\u00b4`", "'''''")
 _STRETCH = re.compile(r"([a-z])\1+")
+_STRETCHED = re.compile(r"([a-z])\1(?:\1|$)")  # a doubled letter inside a word is spelling
 MOST_STRETCHES = 6
+MOST_REMEMBERED = 1 << 17
+LONGEST_REMEMBERED = 40
 
 
-class Tokeniser:
+class Tokeniser(Dict[str, Tuple[str, ...]]):
+    """Remembers the words of each run of characters between spaces: a dict is quicker than lru_cache."""
+
     def __init__(self, known: Container[str]) -> None:
         self.known = known
-        # Most runs of characters between spaces have been seen before.
-        self._split = lru_cache(maxsize=1 << 17)(self._split_chunk)
 
     def __call__(self, comment: str) -> list[str]:
         text = comment.lower()
@@ -36,26 +39,33 @@ class Tokeniser:
         if "<" in text:
             linked = " www." if "href=" in text or "src=" in text else ""
             text = _TAG.sub(" ", _LINE_TAG.sub("\n", text)) + linked
-        split = self._split
-        return [token for chunk in text.replace("\n", " . ").split() for token in split(chunk)]
+        return list(chain.from_iterable(map(self.__getitem__, text.replace("\n", " . ").split())))
 
-    def _split_chunk(self, chunk: str) -> tuple[str, ...]:
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        words = tuple(map(intern, self._split(chunk)))
+        if len(self) == MOST_REMEMBERED:
+            self.clear()
+        if len(chunk) <= LONGEST_REMEMBERED:
+            self[chunk] = words
+        return words
+
+    def _split(self, chunk: str) -> list[str]:
+        if chunk.isalnum() and chunk.isascii():
+            return [self._plain(chunk)]
         if _URL.search(chunk):
-            return (URL,)
-        return tuple(
-            self._plain(word) if word else comma or BREAK
-            for word, comma in _TOKEN.findall(chunk.translate(_APOSTROPHES))
-        )
+            return [URL]
+        tokens = _TOKEN.findall(chunk.translate(_APOSTROPHES))
+        return [self._plain(word) if word else comma or BREAK for word, comma in tokens]
 
     def _plain(self, word: str) -> str:
         """Spell "isn't" as "isnt", and "cuuute" as "cute"."""
         if word.endswith("n't"):
             return word[:-2] + "t"
-        stretches = [match[0] for match in _STRETCH.finditer(word)]
-        if word in self.known or len(stretches) > MOST_STRETCHES:
+        if word in self.known or not _STRETCHED.search(word):
             return word
-        if not (word[-2:] == word[-1] * 2 or any(len(stretch) > 2 for stretch in stretches)):
-            return word  # a doubled letter inside a word is spelling: "dinner" is not "diner"
+        letters = _STRETCH.findall(word)
+        if len(letters) > MOST_STRETCHES:
+            return word
         template = _STRETCH.sub("{}", word)
-        spellings = product(*((stretch[:2], stretch[0]) for stretch in stretches))
-        return next((s for s in (template.format(*parts) for parts in spellings) if s in self.known), word)
+        spellings = (template.format(*parts) for parts in product(*((2 * one, one) for one in letters)))
+        return next((spelling for spelling in spellings if spelling in self.known), word)

@@ -46,7 +46,7 @@ def test_the_best_alias_wins_and_an_optional_column_may_be_absent(tmp_path):
     "content, message",
     [
         ("\n \n", "the file is empty"),
-        ("picture,words\na,b\n", "image or file name; text or comment. The file starts 'picture,words'"),
+        ("picture,words\na,b\n", "the columns image, text; it starts 'picture,words'"),
         ("image,text\na,b,c\n", "line 2: 3 cells where the table has 2 columns"),
         ('image,text\na,"open\nb,"next"\n', "line 2: a cell opens with a double quote"),
         ('image,text\na,b\nc,"cut off', "line 3: a cell opens with a double quote"),
