@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,7 +95,8 @@ def _counted(rows: list[Row]) -> dict[tuple[str, int, str], list[int]]:
 def _read_rows(path: Path, studies: Mapping[str, Study]) -> Iterator[Row]:
     for number, cells in read_table(path, {**COLUMNS, **dict.fromkeys(OPTIONAL, ())}, optional=OPTIONAL):
         identity, rater, question, answer, revision, assignment, status, reason = cells
-        identity, rater, status = identity.lower(), " ".join(rater.casefold().split()), status.lower()
+        identity, status = identity.lower(), status.lower()
+        rater = " ".join(unicodedata.normalize("NFC", rater.casefold()).split())
         with about(f"{path}, line {number}"):
             if identity not in studies:
                 raise PysentiError(f"an answer to another study: {identity!r}, not {' or '.join(studies)}")

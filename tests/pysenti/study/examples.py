@@ -93,7 +93,7 @@ def save_answers(folder, name, rows):
     """`rows` are (rater, question, answer, revision)."""
     identity = Study.read(folder).identity()
     lines = ["study,rater,question,answer,revision", *(",".join(map(str, (identity, *row))) for row in rows)]
-    (folder / "answers" / name).write_text("\n".join(lines) + "\n")
+    (folder / "answers" / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
     return folder / "answers" / name
 
 

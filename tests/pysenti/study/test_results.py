@@ -88,6 +88,12 @@ def test_a_rater_counts_once_with_their_latest_answer(tmp_path):
     assert "neither known to be the later: 2" in study_command("results", folder)
 
 
+def test_either_spelling_of_an_accent_names_one_rater(tmp_path):
+    folder = make_study(tmp_path, "terms")
+    save_answers(folder, "a.csv", [("Zo\u00eb", 1, 1, 1), ("Zoe\u0308", 1, 1, 1)])
+    assert read_rated([folder])[0].rater_count() == 1
+
+
 def test_unfinished_rankings_are_left_out(tmp_path):
     folder = make_study(tmp_path, "ranks")
     save_answers(folder, "a.csv", [("a", 1, "2 1", 1), ("a", 2, "", 1), ("a", 3, "4 3 2 1", 1)])
