@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 from click.testing import CliRunner
 from PIL import Image
@@ -24,7 +25,7 @@ TURK_COLUMNS = (
 def study_command(*arguments, status=0):
     done = CliRunner().invoke(main, ["study", *map(str, arguments)], catch_exceptions=False)
     assert done.exit_code == status, done.output
-    return done.output
+    return re.sub(" +", " ", done.output)  # less the padding of tables
 
 
 def make_photos(folder, count):
