@@ -2,13 +2,13 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-# The nets and solvers stay at the top of the checkout, where Caffe users look, and install inside the package.
+# Nets and solvers lie at the top of the checkout, where Caffe users look, and install inside the package.
 CAFFE_FOLDERS = {"pysenti.prototxt": "prototxt", "pysenti.solvers": "solvers"}
 
 setup(
     name="pysenti",
     version="0.1.0",
-    description="Visual sentiment on Caffe's files: captions with a sentiment term, and sentiment classifiers",
+    description="Visual sentiment on Caffe's files: captions with a sentiment term, and classifiers",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     python_requires=">=3.8",
@@ -20,11 +20,13 @@ setup(
         "click>=8.1",
         "filelock>=3.12",
         "huggingface-hub>=0.23",
+        "ijson>=3.2",
         "jinja2>=3.1",
         # Later lmdb releases install on Python 3.8 and then fail to import.
         "lmdb>=1.4,<2; python_version < '3.9'",
         "lmdb>=1.4; python_version >= '3.9'",
         "matplotlib>=3.7",
+        "nltk>=3.8",
         "numpy>=1.22",
         "opencv-python-headless>=4.5",
         "pillow>=10.1",
@@ -34,13 +36,17 @@ setup(
         "protobuf>=3.20; python_version >= '3.9'",
         "safetensors>=0.4",
         "scikit-learn>=1.3",
+        "scipy>=1.10",
         "textblob>=0.18",
         "torch>=2.4; python_version >= '3.9'",
         "tqdm>=4.60",
+        "wordsegment>=1.3",
     ],
     extras_require={
+        "demo": ["scikit-image"],
+        "dev": ["mypy", "onnxruntime", "ruff", "selenium"],
         "meteor": ["pycocoevalcap>=1.2"],
-        "onnx": ["onnx>=1.16"],
+        "onnx": ["onnx>=1.16", "onnxscript>=0.3"],
         "test": ["pytest>=8", "hypothesis>=6"],
     },
     entry_points={"console_scripts": ["pysenti = pysenti.cli:main", "pysenti-data = data_tools.cli:main"]},

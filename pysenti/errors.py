@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterator
+from typing import Iterator, Sequence
 
 
 class PysentiError(Exception):
@@ -18,3 +18,9 @@ def about(path: Path | str) -> Iterator[None]:
         yield
     except PysentiError as error:
         raise PysentiError(f"{path}: {error}") from None
+
+
+def some_of(names: Sequence[object], most: int = 5) -> str:
+    """The first few names, for a message."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + rest

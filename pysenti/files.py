@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import hashlib
 import json
 import os
@@ -42,6 +43,8 @@ def exclusive(path: Path, wait: bool = False) -> Iterator[None]:
     except Timeout:
         raise Busy(f"{path}: another command is writing it; wait for that one to end") from None
     try:
+        for leftover in glob.glob(glob.escape(str(sibling(path, "draft"))) + "[0-9]*"):
+            remove(Path(leftover))  # of a command that was killed
         yield
     finally:
         lock.release()

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     import numpy as np
 
     from pysenti.formats.network import Network
-    from pysenti.training.job import Job, Monitor
+    from pysenti.training.job import Job
+    from pysenti.training.monitor import Monitor
 
 Runner = Callable[[Mapping[str, "np.ndarray"]], Dict[str, "np.ndarray"]]
 
@@ -31,6 +32,11 @@ class Engine:
     gpus: tuple[int, ...]
     precision: str  # never "auto"
 
+    @property
+    def numerics(self) -> tuple[str, str]:
+        """What a cached result depends on."""
+        return self.name, self.precision
+
     def load(self, network: Network, inputs: Mapping[str, Sequence[int]], outputs: Sequence[str]) -> Runner:
         """A function from the inputs to the outputs. Its batch may differ from the one in `inputs`."""
         return _module(self.name, "inference").load(self, network.between(inputs, outputs), outputs)
@@ -38,26 +44,37 @@ class Engine:
     def train(self, job: Job, monitor: Monitor) -> None:
         _module(self.name, "training").train(self, job, monitor)
 
+    def test(self, network: Network, iterations: int) -> None:
+        """Log the mean of each output, as `caffe test` does."""
+        _module(self.name, "measuring").test(self, network, iterations)
+
+    def benchmark(self, network: Network, phase: int, iterations: int) -> None:
+        """Log the time of forward and backward passes, as `caffe time` does."""
+        _module(self.name, "measuring").benchmark(self, network, phase, iterations)
+
+    def version(self) -> str:
+        return _module(self.name, "devices").version()
+
     def own_gpu(self) -> int | None:
         """The GPU of this process: under torchrun, each worker of a machine takes the next one."""
         return self.gpus[int(os.environ.get("LOCAL_RANK", 0)) % len(self.gpus)] if self.gpus else None
 
 
-def choose_engine(name: str | None = None, gpu: str | int | None = None, precision: str = "auto") -> Engine:
+def choose_engine(engine: str | None = None, gpu: str | int | None = None, precision: str = "auto") -> Engine:
     """Caffe where it is installed and can do what is asked, and otherwise torch."""
-    if name not in (None, *ENGINES) or precision not in PRECISIONS:
+    if engine not in (None, *ENGINES) or precision not in PRECISIONS:
         raise PysentiError(f"the engine must be one of {ENGINES}, and the precision one of {PRECISIONS}")
     wants_gpu = gpu not in (None, "")
-    if name is None:
+    if engine is None:
         caffe_can = is_installed("caffe") and precision != "bf16"
         if caffe_can and wants_gpu:
             caffe_can = bool(_module("caffe", "devices").gpu_count())
-        name = "caffe" if caffe_can else "torch"
-    if not is_installed(name):
-        raise PysentiError(f"this needs the {name} engine, which this Python lacks; see `pysenti doctor`")
-    devices = _module(name, "devices")
-    gpus = _gpu_ids(str(gpu), devices.gpu_count(), name) if wants_gpu else ()
-    return Engine(name, gpus, devices.settle_precision(precision, gpus))
+        engine = "caffe" if caffe_can else "torch"
+    if not is_installed(engine):
+        raise PysentiError(f"this needs the {engine} engine, which this Python lacks; see `pysenti doctor`")
+    devices = _module(engine, "devices")
+    gpus = _gpu_ids(str(gpu), devices.gpu_count(), engine) if wants_gpu else ()
+    return Engine(engine, gpus, devices.settle_precision(precision, gpus))
 
 
 def is_installed(name: str) -> bool:
@@ -67,7 +84,11 @@ def is_installed(name: str) -> bool:
 def _gpu_ids(text: str, count: int, engine: str) -> tuple[int, ...]:
     if not count:
         raise PysentiError(f"a GPU was asked for, but the {engine} engine finds none")
-    ids = range(count) if text == "all" else [int(part) if part.strip().isdigit() else -1 for part in text.split(",")]
+    ids = (
+        range(count)
+        if text == "all"
+        else [int(part) if part.strip().isdigit() else -1 for part in text.split(",")]
+    )
     if not set(ids) <= set(range(count)):
         raise PysentiError(f"GPUs are 'all' or ids from 0 to {count - 1} with commas between, not '{text}'")
     return tuple(ids)

@@ -47,7 +47,9 @@ class DataSource:
             raise PysentiError(f"{self.records.folder}: a record of shape {shape} is too small for the crop")
         compared = 1 if self.crop and self.mean.shape[1:] == (1, 1) else 3
         if shape[:compared] != self.record_shape[:compared]:
-            raise PysentiError(f"{self.records.folder}: records differ in shape: {self.record_shape}, {shape}")
+            raise PysentiError(
+                f"{self.records.folder}: records differ in shape: {self.record_shape}, {shape}"
+            )
 
 
 def _mean(transform: Message, shape: tuple[int, ...]) -> np.ndarray:
@@ -56,7 +58,9 @@ def _mean(transform: Message, shape: tuple[int, ...]) -> np.ndarray:
     if transform.mean_file:
         mean = read_mean(Path(transform.mean_file))
         if mean.shape != shape:
-            raise PysentiError(f"{transform.mean_file}: the mean is {mean.shape}, but the records are {shape}")
+            raise PysentiError(
+                f"{transform.mean_file}: the mean is {mean.shape}, but the records are {shape}"
+            )
         return mean
     if len(transform.mean_value) not in (0, 1, shape[0]):
         raise ValueError(f"it has {len(transform.mean_value)} mean values for {shape[0]} channels")

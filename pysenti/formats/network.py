@@ -26,13 +26,7 @@ class Network:
 
     @classmethod
     def checked(cls, net: Message, weights: Weights, weights_path: Path) -> Network:
-        shaped = infer_shapes(net)
-        with about(weights_path):
-            matched = match_weights(shaped, weights)
-            missing = [step.layer.name for step in shaped if step.params and step.layer.name not in matched]
-            if missing:
-                raise PysentiError(f"it has no weights for {', '.join(missing)}")
-        return cls(net, matched)
+        return cls(net, complete_weights(infer_shapes(net), weights, weights_path))
 
     def between(self, inputs: Mapping[str, Sequence[int]], outputs: Sequence[str]) -> Network:
         net = cut(self.net, inputs, outputs)
@@ -50,8 +44,17 @@ class Network:
         return digest.hexdigest()
 
 
+def complete_weights(shaped: Sequence[ShapedLayer], weights: Weights, path: Path) -> Weights:
+    with about(path):
+        matched = match_weights(shaped, weights)
+        missing = [step.layer.name for step in shaped if step.params and step.layer.name not in matched]
+        if missing:
+            raise PysentiError(f"it has no weights for {', '.join(missing)}")
+    return matched
+
+
 def match_weights(shaped: Sequence[ShapedLayer], weights: Weights) -> Weights:
-    """The weights that these layers take, in their shapes. A name that matches with another shape is an error."""
+    """The weights that these layers take, in their shapes. A match with another shape is an error."""
     matched = {}
     for step in shaped:
         name = step.layer.name

@@ -36,14 +36,15 @@ def array_record(array: np.ndarray, label: int = 0) -> bytes:
     return datum.SerializeToString()
 
 
-def write_records(folder: Path, records: Iterable[tuple[bytes, bytes]]) -> None:
-    """Add (key, record) pairs, in any order, to an LMDB whose map grows as it fills."""
+def write_records(folder: Path, records: Iterable[tuple[bytes, bytes]]) -> int:
+    """Add (key, record) pairs, in any order, to an LMDB whose map grows as it fills. Returns its length."""
     try:
         with lmdb.open(str(folder), map_size=FIRST_MAP_BYTES, sync=False, lock=False) as database:
             for chunk in batches(records, RECORDS_PER_COMMIT):
                 while not _commit(database, chunk):
                     database.set_mapsize(2 * database.info()["map_size"])
             database.sync(True)
+            return database.stat()["entries"]
     except lmdb.Error as error:
         raise PysentiError(f"{folder}: cannot write the LMDB: {error}") from None
 
@@ -78,6 +79,14 @@ class Records:
     def __iter__(self) -> Iterator[bytes]:
         with self._database.begin() as transaction:
             yield from transaction.cursor().iternext(keys=False)
+
+    def keys(self) -> list[bytes]:
+        with self._database.begin() as transaction:
+            return list(transaction.cursor().iternext(values=False))
+
+    def fetch(self, keys: Iterable[bytes]) -> list[bytes]:
+        with self._database.begin() as transaction:
+            return [transaction.get(key) or b"" for key in keys]
 
     def parse(self, record: bytes) -> Message:
         try:

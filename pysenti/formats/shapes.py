@@ -10,6 +10,7 @@ from math import prod
 from typing import Callable, List, Mapping, Sequence, Tuple
 
 from pysenti.errors import PysentiError
+from pysenti.formats.fillers import FILLER_TYPES, filler_of
 from pysenti.formats.schema import Message
 
 Shape = Tuple[int, ...]
@@ -80,12 +81,17 @@ def _apply_rule(layer: Message, bottoms: Shapes, given: Mapping[str, Sequence[in
     require(not layer.blobs, "pysenti does not implement weights written in a prototxt")
     tops, params = rule(layer, bottoms)
     if not bottoms:
-        tops = [tuple(given.get(name, shape)) for name, shape in zip(layer.top, tops)] + tops[len(layer.top) :]
+        tops = [tuple(given.get(name, shape)) for name, shape in zip(layer.top, tops)] + tops[
+            len(layer.top) :
+        ]
     unnamed_loss = layer.type.endswith("Loss") and not layer.top
     require(unnamed_loss or len(layer.top) == len(tops), f"it makes {len(tops)} tops, not {len(layer.top)}")
     require(len(layer.param) <= len(params), f"it has {len(params)} weight blobs, but more `param` entries")
     require(len(layer.loss_weight) in (0, len(tops)), "it needs one loss_weight a top, or none")
     require(len(layer.propagate_down) in (0, len(bottoms)), "it needs one propagate_down a bottom, or none")
+    for filler in (filler_of(layer, index) for index in range(len(params))):
+        require(filler.type in FILLER_TYPES, f"pysenti does not implement the filler '{filler.type}'")
+        require(filler.std > 0 and filler.min <= filler.max, "a filler needs std above 0, and min below max")
     for shape in (*tops, *params):
         require(min(shape, default=1) > 0, f"it gives the empty shape {shape} from {bottoms}")
         require(prod(shape) <= MAX_BLOB_VALUES, f"the shape {shape} is more than Caffe can hold")
@@ -132,7 +138,9 @@ def window_of(layer: Message, bottom: Sequence[int]) -> Window:
 
 def _slide(window: Window, bottom: Shape) -> Shape:
     axes = zip(bottom[2:], window.kernel, window.stride, window.pad, window.dilation)
-    return tuple((size + 2 * pad - gap * (kernel - 1) - 1) // step + 1 for size, kernel, step, pad, gap in axes)
+    return tuple(
+        (size + 2 * pad - gap * (kernel - 1) - 1) // step + 1 for size, kernel, step, pad, gap in axes
+    )
 
 
 def _with_bias(weight: Shape, settings: Message) -> Shapes:
@@ -206,7 +214,9 @@ def _inner_product(layer: Message, bottoms: Shapes) -> tuple[Shapes, Shapes]:
 
 def _embed(layer: Message, bottoms: Shapes) -> tuple[Shapes, Shapes]:
     settings = layer.embed_param
-    return [(*bottoms[0], settings.num_output)], _with_bias((settings.input_dim, settings.num_output), settings)
+    return [(*bottoms[0], settings.num_output)], _with_bias(
+        (settings.input_dim, settings.num_output), settings
+    )
 
 
 def _lstm(layer: Message, bottoms: Shapes) -> tuple[Shapes, Shapes]:
@@ -307,7 +317,12 @@ def class_axis(layer: Message, scores: Sequence[int]) -> int:
 
 def _against_labels(layer: Message, bottoms: Shapes) -> tuple[Shapes, Shapes]:
     classes = bottoms[0][class_axis(layer, bottoms[0])]
-    require(prod(bottoms[0]) == classes * prod(bottoms[1]), f"scores {bottoms[0]} do not fit labels {bottoms[1]}")
+    require(
+        prod(bottoms[0]) == classes * prod(bottoms[1]), f"scores {bottoms[0]} do not fit labels {bottoms[1]}"
+    )
+    require(
+        layer.type == "Accuracy" or bottoms[0][0] == bottoms[1][0], f"{bottoms} differ in their first axis"
+    )
     require(layer.accuracy_param.top_k <= classes, f"top_k is more than the {classes} classes")
     return [()], []
 
@@ -321,7 +336,7 @@ def _against_targets(layer: Message, bottoms: Shapes) -> tuple[Shapes, Shapes]:
 MANY = 1000
 # Each type's rule, and the fewest and most bottoms that it takes.
 RULES: dict[str, tuple[Rule, int, int]] = {
-    **{name: (_same, 1, 1) for name in ("Dropout", "Power", "ReLU", "Sigmoid", "Softmax", "TanH", "Threshold")},
+    **dict.fromkeys(("Dropout", "Power", "ReLU", "Sigmoid", "Softmax", "TanH", "Threshold"), (_same, 1, 1)),
     "Accuracy": (_against_labels, 2, 2),
     "BatchNorm": (_batch_norm, 1, 1),
     "Concat": (_concat, 1, MANY),

@@ -39,7 +39,9 @@ def caffe_program() -> str:
 def gpu_count() -> int:
     """Asked of the program, because pycaffe would abort this process."""
     count = 0
-    while not subprocess.run([caffe_program(), "device_query", f"-gpu={count}"], capture_output=True).returncode:
+    while not subprocess.run(
+        [caffe_program(), "device_query", f"-gpu={count}"], capture_output=True
+    ).returncode:
         count += 1
     return count
 
@@ -48,3 +50,7 @@ def settle_precision(precision: str, gpus: tuple[int, ...]) -> str:
     if precision == "bf16":
         raise PysentiError("Caffe computes in fp32 only; bf16 needs the torch engine")
     return "fp32"
+
+
+def version() -> str:
+    return pycaffe().__version__

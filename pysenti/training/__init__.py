@@ -1,0 +1,1 @@
+"""Training a solver on either engine: the checks before, and the log and signals during."""

@@ -1,0 +1,48 @@
+"""The processes that torchrun starts. A command started alone is a group of one, and needs no PyTorch."""
+
+from __future__ import annotations
+
+import os
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Iterator
+
+
+@dataclass(frozen=True)
+class Workers:
+    rank: int = 0
+    count: int = 1
+
+    @classmethod
+    def current(cls) -> Workers:
+        # Schedulers set RANK and WORLD_SIZE for their own ends; torchrun also sets LOCAL_RANK.
+        if "LOCAL_RANK" not in os.environ:
+            return cls()
+        return cls(int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"]))
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def barrier(self) -> None:
+        if self.count > 1:
+            import torch.distributed
+
+            torch.distributed.barrier()
+
+
+@contextmanager
+def worker_group(backend: str = "gloo") -> Iterator[Workers]:
+    workers = Workers.current()
+    if workers.count == 1:
+        yield workers
+        return
+    import torch.distributed
+
+    # The others wait while the first worker tests or writes a snapshot.
+    torch.distributed.init_process_group(backend, timeout=timedelta(hours=6))
+    try:
+        yield workers
+    finally:
+        torch.distributed.destroy_process_group()
