@@ -1,4 +1,5 @@
 import os
+import shutil
 from importlib.util import find_spec
 
 import pytest
@@ -14,6 +15,7 @@ AVAILABLE = {
     "caffe": find_spec("caffe") is not None,
     "torch": find_spec("torch") is not None,
     "parity": find_spec("torch") is not None and (CAFFE_ENV / "bin" / "caffe").exists(),
+    "browser": all([find_spec("selenium"), shutil.which("chromium"), shutil.which("chromedriver")]),
 }
 
 
@@ -33,3 +35,27 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the public datasets in ../shared/data are absent")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def engine():
+    """This environment's engine, in fp32. `make test` runs the suite in both environments."""
+    from pysenti.engines import choose_engine
+
+    return choose_engine(precision="fp32")
+
+
+@pytest.fixture(scope="session")
+def real_vgg16():
+    from pysenti.backbones import BACKBONES
+
+    if not BACKBONES["vgg16"].cache_path().exists():
+        pytest.skip("VGG16's weights are not cached; `make demo` fetches them")
+
+
+@pytest.fixture(scope="session")
+def lab(tmp_path_factory):
+    """Experiments on a VGG a hundredth of the size, run once for all the tests that read them."""
+    from tests.lab import Lab
+
+    return Lab(tmp_path_factory.mktemp("a lab"))

@@ -1,0 +1,1 @@
+"""The engine that runs Caffe's files on PyTorch."""

@@ -1,0 +1,27 @@
+"""The first values of weights that no caffemodel supplies."""
+
+from __future__ import annotations
+
+from math import prod, sqrt
+
+import torch
+
+from pysenti.formats.fillers import filler_of
+from pysenti.formats.schema import Message, enum_name
+from pysenti.formats.shapes import Shape
+
+
+def filled(layer: Message, index: int, shape: Shape) -> torch.Tensor:
+    filler, values = filler_of(layer, index), torch.empty(shape)
+    if filler.type == "constant":
+        return values.fill_(filler.value)
+    if filler.type == "gaussian":
+        return values.normal_(filler.mean, filler.std)
+    if filler.type == "uniform":
+        return values.uniform_(filler.min, filler.max)
+    fan_in, fan_out = prod(shape[1:]), prod(shape) / (*shape, 1)[1]
+    fans = {"FAN_IN": fan_in, "FAN_OUT": fan_out, "AVERAGE": (fan_in + fan_out) / 2}
+    fan = fans[enum_name(filler, "variance_norm")]
+    if filler.type == "xavier":
+        return values.uniform_(-sqrt(3 / fan), sqrt(3 / fan))
+    return values.normal_(0, sqrt(2 / fan))  # msra

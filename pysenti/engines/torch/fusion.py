@@ -1,0 +1,71 @@
+"""Building a graph, with pairs of layers replaced by something quicker that gives the same result."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Collection, Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pysenti.engines.torch.graph import Graph, Node, loss_weights, node_of
+from pysenti.engines.torch.losses import normaliser
+from pysenti.engines.torch.operation import Mode, cast
+from pysenti.formats.shapes import ShapedLayer, class_axis
+from pysenti.training.label_check import ignored_label
+
+
+def build_graph(shaped: Sequence[ShapedLayer], mode: Mode, outputs: Collection[str]) -> Graph:
+    steps = [step for step in shaped if step.bottoms]
+    nodes: list[Node] = []
+    for index, step in enumerate(steps):
+        node = node_of(step, mode)
+        if index and _feeds_only_next(steps[index - 1 :], outputs):
+            before = steps[index - 1]
+            if before.layer.type in ("Convolution", "InnerProduct") and node.operation is torch.relu:
+                node = replace(node, operation=torch.relu_)
+            elif _scores_ignored_rows(before, step, mode):
+                node = _loss_on_counted_rows(nodes.pop(), node, step, mode)
+        nodes.append(node)
+    return Graph(nodes, outputs)
+
+
+def _feeds_only_next(steps: Sequence[ShapedLayer], outputs: Collection[str]) -> bool:
+    first, second, *rest = (step.layer for step in steps)
+    if len(first.top) != 1 or first.top[0] != second.bottom[0] or loss_weights(steps[0]):
+        return False
+    name = first.top[0]
+    return name in second.top or (name not in outputs and not any(name in layer.bottom for layer in rest))
+
+
+def _scores_ignored_rows(product: ShapedLayer, loss: ShapedLayer, mode: Mode) -> bool:
+    return (
+        mode.device.type == "cpu"  # on a GPU, waiting to learn the number of rows stalls the queue
+        and (product.layer.type, loss.layer.type) == ("InnerProduct", "SoftmaxWithLoss")
+        and ignored_label(loss.layer) is not None
+        and class_axis(loss.layer, loss.bottoms[0]) == len(loss.bottoms[0]) - 1
+        and not (
+            product.layer.inner_product_param.transpose
+            or product.layer.propagate_down
+            or loss.layer.propagate_down
+        )
+    )
+
+
+def _loss_on_counted_rows(product: Node, loss: Node, step: ShapedLayer, mode: Mode) -> Node:
+    """Two fifths of a batch of captions is padding, and scoring the vocabulary there is wasted."""
+    ignored, divisor = step.layer.loss_param.ignore_label, normaliser(step, mode)
+
+    def scored(values: Tensor, labels: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        labels = labels.flatten().long()
+        # A few fixed sizes, because oneDNN prepares its kernels anew for each shape.
+        count = -(-int((labels != ignored).sum()) // 64) * 64
+        rows = torch.argsort(labels == ignored, stable=True)[:count]
+        values = values.reshape(len(labels), -1).index_select(0, rows).to(mode.dtype)
+        scores = functional.linear(values, weight.to(mode.dtype), cast(bias, mode.dtype)).float()
+        return functional.cross_entropy(
+            scores, labels[rows], ignore_index=ignored, reduction="sum"
+        ) / divisor(labels)
+
+    return replace(loss, layers=product.layers, operation=scored, bottoms=(*product.bottoms, loss.bottoms[1]))

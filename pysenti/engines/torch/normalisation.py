@@ -1,0 +1,63 @@
+"""Layers that shift and scale."""
+
+from __future__ import annotations
+
+from math import prod
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pysenti.engines.torch.operation import Mode, Operation
+from pysenti.formats.shapes import ShapedLayer, axis_of
+
+
+def batch_norm(step: ShapedLayer, mode: Mode) -> Operation:
+    """Caffe stores decayed sums of the means and variances, and the sum of their weights."""
+    settings = step.layer.batch_norm_param
+    frozen = settings.use_global_stats if settings.HasField("use_global_stats") else not mode.training
+    decay, eps = settings.moving_average_fraction, settings.eps
+
+    def with_stored_statistics(values: Tensor, means: Tensor, variances: Tensor, total: Tensor) -> Tensor:
+        share = torch.where(total == 0, 0, 1 / total)
+        return functional.batch_norm(values, means * share, variances * share, eps=eps)
+
+    def with_batch_statistics(values: Tensor, means: Tensor, variances: Tensor, total: Tensor) -> Tensor:
+        mean, variance = torch.zeros_like(means), torch.zeros_like(variances)
+        normalised = functional.batch_norm(values, mean, variance, training=True, momentum=1.0, eps=eps)
+        means.mul_(decay).add_(mean)
+        variances.mul_(decay).add_(variance)
+        total.mul_(decay).add_(1)
+        return normalised
+
+    return with_stored_statistics if frozen else with_batch_statistics
+
+
+def scale(step: ShapedLayer, mode: Mode) -> Operation:
+    bottom, own = step.bottoms[0], step.params[0]
+    shape = (*own, *[1] * (len(bottom) - axis_of(step.layer.scale_param.axis, bottom) - len(own)))
+
+    def rescale(values: Tensor, factor: Tensor, bias: Tensor | None = None) -> Tensor:
+        factor = factor.to(values.dtype).reshape(shape)
+        return (
+            values * factor
+            if bias is None
+            else torch.addcmul(bias.to(values.dtype).reshape(shape), values, factor)
+        )
+
+    return rescale
+
+
+def mvn(step: ShapedLayer, mode: Mode) -> Operation:
+    settings, top = step.layer.mvn_param, step.tops[0]
+    width = prod(top[1:] if settings.across_channels else top[2:])
+    scales, eps = settings.normalize_variance, settings.eps
+
+    def standardise(values: Tensor) -> Tensor:
+        rows = values.float().reshape(-1, width)
+        rows = rows - rows.mean(1, keepdim=True)
+        if scales:
+            rows = rows / (rows.square().mean(1, keepdim=True).sqrt() + eps)
+        return rows.reshape(-1, *top[1:])
+
+    return standardise

@@ -1,0 +1,83 @@
+"""Caffe's LSTM, which is Eq. 3 of Shin et al. Its gates are ordered i, f, o, g."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pysenti.engines.torch.operation import Mode, Operation
+from pysenti.formats.shapes import ShapedLayer
+
+
+def lstm(step: ShapedLayer, mode: Mode) -> Operation:
+    steps, batch, size = step.tops[0]
+    exposed, has_static, bottom_count = len(step.tops) == 3, len(step.params) == 4, len(step.bottoms)
+
+    def run(*tensors: Tensor) -> list[Tensor]:
+        inputs, continues, *others = tensors[:bottom_count]
+        input_weight, bias, *weights = (weight.to(mode.dtype) for weight in tensors[bottom_count:])
+        gates = functional.linear(inputs.reshape(steps, batch, -1).to(mode.dtype), input_weight)
+        if has_static:
+            bias = functional.linear(others[0].reshape(batch, -1).to(mode.dtype), weights[0], bias)
+        if exposed:  # Caffe sends no gradient through the exposed state
+            hidden, cell = (state[0].detach().float() for state in others[-2:])
+        else:
+            hidden = cell = continues.new_zeros(batch, size)
+        outputs, cell = _Recurrence.apply(
+            gates.add_(bias), continues.detach()[..., None], weights[-1], hidden, cell
+        )
+        return [outputs, outputs[-1:].detach(), cell[None]] if exposed else [outputs]
+
+    return run
+
+
+class _Recurrence(torch.autograd.Function):
+    """Written out, so that the gradient of the recurrent weights is one product and not one a step."""
+
+    @staticmethod
+    def forward(
+        context: Any, inputs: Tensor, continues: Tensor, weight: Tensor, hidden: Tensor, cell: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        size = hidden.shape[1]
+        outputs = inputs.new_empty(*inputs.shape[:2], size)
+        carried = torch.empty_like(outputs)
+        transposed = weight.t()
+        context.steps = []
+        for time, keep in enumerate(continues):
+            carried[time] = hidden * keep
+            gates = torch.addmm(inputs[time], carried[time], transposed).float()
+            gates[:, : 3 * size].sigmoid_()
+            gates[:, 3 * size :].tanh_()
+            admit, forget, emit, candidate = gates.split(size, 1)
+            kept_cell = cell * keep
+            cell = torch.addcmul(forget * kept_cell, admit, candidate)
+            squashed = cell.tanh()
+            outputs[time] = hidden = emit * squashed
+            context.steps.append((gates, kept_cell, squashed))
+        context.save_for_backward(continues, weight, carried)
+        context.mark_non_differentiable(cell)
+        return outputs, cell
+
+    @staticmethod
+    def backward(context: Any, output_gradients: Tensor, _: Tensor) -> tuple:
+        continues, weight, carried = context.saved_tensors
+        size = weight.shape[1]
+        gate_gradients = weight.new_empty(*carried.shape[:2], 4 * size)
+        from_later = to_cell = continues.new_zeros(carried.shape[1:])
+        through_sigmoid, through_tanh = torch.ops.aten.sigmoid_backward, torch.ops.aten.tanh_backward
+        for time in reversed(range(len(carried))):
+            gates, kept_cell, squashed = context.steps[time]
+            admit, forget, emit, candidate = gates.split(size, 1)
+            to_hidden = from_later + output_gradients[time]
+            to_cell = to_cell + through_tanh(to_hidden * emit, squashed)
+            to_gates = torch.cat([to_cell * candidate, to_cell * kept_cell, to_hidden * squashed], 1)
+            gate_gradients[time, :, : 3 * size] = through_sigmoid(to_gates, gates[:, : 3 * size])
+            gate_gradients[time, :, 3 * size :] = through_tanh(to_cell * admit, candidate)
+            if time:
+                to_cell = to_cell * forget * continues[time]
+                from_later = gate_gradients[time].mm(weight) * continues[time]
+        weight_gradient = gate_gradients.flatten(0, 1).t().mm(carried.flatten(0, 1))
+        return gate_gradients, None, weight_gradient, None, None

@@ -1,0 +1,45 @@
+"""A net's weights as tensors."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+import torch
+from torch import Tensor
+
+from pysenti.engines.torch.devices import Placement, channels_last, to_array
+from pysenti.engines.torch.fillers import filled
+from pysenti.engines.torch.graph import Params
+from pysenti.formats.blobs import Weights
+from pysenti.formats.params import learnables
+from pysenti.formats.shapes import ShapedLayer
+
+MULTIPLYING_TYPES = {"Convolution", "InnerProduct", "LSTM"}
+
+
+def make_params(
+    shaped: Sequence[ShapedLayer], weights: Weights, placement: Placement, learning: bool
+) -> dict[str, list[Tensor]]:
+    """Saved weights where there are some, and fillers elsewhere. Layers that share a blob get one tensor."""
+    layers = {step.layer.name: step.layer for step in shaped if step.params}
+    slots = {}
+    for blob in learnables(shaped):
+        saved = [weights[name][index] for name, index in blob.users if name in weights]
+        owner, index = blob.users[0]
+        if saved:
+            only_multiplied = not learning and all(
+                layers[name].type in MULTIPLYING_TYPES for name, _ in blob.users
+            )
+            tensor = placement.tensor(saved[-1], placement.dtype if only_multiplied else torch.float32)
+        else:
+            tensor = channels_last(filled(layers[owner], index, blob.shape).to(placement.device))
+        slots.update(dict.fromkeys(blob.users, tensor.requires_grad_(learning and blob.lr_mult != 0)))
+    return {
+        step.layer.name: [slots[step.layer.name, index] for index in range(len(step.params))]
+        for step in shaped
+        if step.params
+    }
+
+
+def to_weights(params: Params) -> Weights:
+    return {name: [to_array(tensor) for tensor in tensors] for name, tensors in params.items()}

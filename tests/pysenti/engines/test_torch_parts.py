@@ -1,0 +1,77 @@
+from math import sqrt
+
+import numpy as np
+import pytest
+
+from pysenti.formats.shapes import infer_shapes
+from pysenti.workers import Workers
+from tests.random_jobs import layer
+from tests.small_models import parse_net, write_lmdb
+
+pytestmark = pytest.mark.torch
+
+
+@pytest.mark.parametrize(
+    ("filler", "mean", "spread"),
+    [
+        ("value: 0.2", 0.2, 0),
+        ('type: "gaussian" mean: 1 std: 0.5', 1, 0.5),
+        ('type: "uniform" min: 1 max: 4', 2.5, 3 / sqrt(12)),
+        ('type: "xavier"', 0, sqrt(1 / (50 * 9))),
+        ('type: "xavier" variance_norm: FAN_OUT', 0, sqrt(1 / (200 * 9))),
+        ('type: "msra" variance_norm: AVERAGE', 0, sqrt(2 / (125 * 9))),
+    ],
+)
+def test_fillers_draw_caffes_distributions(filler, mean, spread):
+    from pysenti.engines.torch.fillers import filled
+
+    (convolution,) = parse_net(
+        layer("c", "Convolution", [], f"convolution_param {{ weight_filler {{ {filler} }} }}")
+    ).layer
+    values = filled(convolution, 0, (200, 50, 3, 3))
+    assert (values.mean().item(), values.std().item()) == pytest.approx((mean, spread), rel=0.02, abs=1e-3)
+
+
+@pytest.mark.parametrize("widths", [(6, 6), (6, 7)])
+def test_training_sees_every_crop_and_mirror_and_nothing_else(tmp_path, widths):
+    import torch
+
+    from pysenti.engines.torch.devices import Placement
+    from pysenti.engines.torch.feeding import feed
+
+    photos = [
+        np.arange(3 * 5 * width, dtype=np.uint8).reshape(3, 5, width) + 100 * n
+        for n, width in enumerate(widths)
+    ]
+    source = (
+        f'data_param {{ source: "{write_lmdb(tmp_path, photos, [0, 1])}" backend: LMDB batch_size: 500 }}'
+    )
+    net = parse_net(
+        layer(
+            "d",
+            "Data",
+            [],
+            source + "transform_param { crop_size: 4 mirror: true mean_value: 7 }",
+            ["data", "label"],
+        )
+    )
+    torch.manual_seed(0)
+    batch = next(feed(infer_shapes(net), Placement(torch.device("cpu"), torch.float32), True, Workers()))
+    seen = {
+        (int(label), (crop + 7).byte().numpy().tobytes())
+        for crop, label in zip(batch["data"], batch["label"])
+    }
+    assert seen == {
+        (label, photo[:, y : y + 4, x : x + 4][..., ::way].tobytes())
+        for label, photo in enumerate(photos)
+        for y in range(2)
+        for x in range(photo.shape[2] - 3)
+        for way in (1, -1)
+    }
+
+
+def test_the_torch_engine_builds_every_layer_type_that_passes_the_checks():
+    from pysenti.engines.torch.layers import BUILDERS
+    from pysenti.formats.shapes import RULES
+
+    assert set(BUILDERS) == set(RULES) - {"Data", "Input"}

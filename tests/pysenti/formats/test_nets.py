@@ -1,0 +1,93 @@
+from math import prod
+
+import pytest
+
+from pysenti.errors import PysentiError
+from pysenti.formats.nets import cut, resolve
+from pysenti.formats.prototxt import packaged_net, read_net
+from pysenti.formats.schema import TEST, TRAIN
+from pysenti.formats.shapes import infer_shapes
+from tests.small_models import parse_net
+
+INPUT = 'input: "data" input_dim: [1, 4, 8, 8]\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "stages", "output", "parameters"),
+    [
+        ("vgg", [], "prob", 143_667_240),
+        ("vgg", ["depth16"], "prob", 138_357_544),
+        ("caffenet", [], "prob", 60_965_224),
+        ("inception", [], "prob", 6_998_552),
+    ],
+)
+def test_our_nets_have_the_published_number_of_parameters(name, stages, output, parameters):
+    net = resolve(packaged_net(name), stages=stages)
+    net = cut(net, {"data": net.layer[0].input_param.shape[0].dim}, [output])
+    assert sum(prod(shape) for step in infer_shapes(net) for shape in step.params) == parameters
+
+
+@pytest.mark.parametrize(
+    ("rule", "state", "kept"),
+    [
+        ("include { phase: TRAIN }", (TEST,), False),
+        ("include { phase: TRAIN } include { stage: 'a' }", (TEST, ["a"]), True),
+        ("include { stage: 'a' stage: 'b' }", (TEST, ["a"]), False),
+        ("include { not_stage: 'a' }", (TRAIN, ["b"]), True),
+        ("exclude { stage: 'a' phase: TRAIN }", (TRAIN, ["a"]), False),
+        ("include { min_level: 1 max_level: 2 }", (TEST, [], 2), True),
+        ("include { min_level: 1 }", (TEST,), False),
+    ],
+)
+def test_phase_stage_and_level_rules(rule, state, kept):
+    assert len(resolve(parse_net(f"layer {{ {rule} }}"), *state).layer) == kept
+
+
+def test_v1_layers_keep_their_rates_and_shared_names():
+    (layer,) = parse_net(
+        "layers { type: SOFTMAX_LOSS blobs_lr: [1, 2] weight_decay: [1, 0] param: 'w' }"
+    ).layer
+    assert layer.type == "SoftmaxWithLoss"
+    assert [(spec.name, spec.lr_mult, spec.decay_mult) for spec in layer.param] == [("w", 1, 1), ("", 2, 0)]
+
+
+def test_a_cut_that_starts_after_an_in_place_layer_leaves_it_out():
+    names = [layer.name for layer in cut(resolve(packaged_net("vgg")), {"fc6": (1, 4096)}, ["fc7"]).layer]
+    assert names == ["input", "fc7", "relu7", "drop7"]
+
+
+@pytest.mark.parametrize(
+    ("layer", "message"),
+    [
+        ('type: "PReLU" bottom: "data" top: "x"', r"PReLU\): pysenti does not implement this type"),
+        ('type: "Python" bottom: "data" top: "x"', r"Python\): pysenti does not implement this type"),
+        ('type: "Python" python_param { module: "m" }', "line 2: 'python_param' is not a net field"),
+        ('type: "Pooling" pooling_param { pool: STOCHASTIC }', "'STOCHASTIC' is not a net value"),
+        ('type: "ReLU" bottom: "other" top: "x"', "no earlier layer makes its bottom 'other'"),
+        (
+            'type: "Convolution" bottom: "data" top: "data" convolution_param { num_output: 4 kernel_size: 1 }',
+            "in place",
+        ),
+        (
+            'type: "Convolution" bottom: "data" top: "x" convolution_param { num_output: 4 kernel_size: 9 }',
+            "empty shape",
+        ),
+        (
+            'type: "Convolution" bottom: "data" top: "x" convolution_param { num_output: 4 kernel_size: 1 group: 3 }',
+            "group",
+        ),
+        (
+            'type: "Reshape" bottom: "data" top: "x" reshape_param { shape { dim: [3, -1] } }',
+            "cannot reshape",
+        ),
+        (
+            'type: "InnerProduct" bottom: "data" top: "x" '
+            'inner_product_param { num_output: 1 weight_filler { type: "bilinear" } }',
+            "the filler 'bilinear'",
+        ),
+    ],
+)
+def test_what_is_not_implemented_or_does_not_fit_is_refused_by_name(tmp_path, layer, message):
+    (tmp_path / "net").write_text(f'{INPUT}layer {{ name: "x" {layer} }}')
+    with pytest.raises(PysentiError, match=message):
+        infer_shapes(read_net(tmp_path / "net"))

@@ -1,0 +1,184 @@
+"""`pysenti train`, `test` and `time` on this environment's engine."""
+
+import re
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from pysenti.formats.blobs import read_weights, write_weights
+from pysenti.training.logs import read_curves
+from tests.random_jobs import layer, plain_caffe, weight_change, write_job
+from tests.small_models import distance, write_lmdb
+from tests.support import invoke, torchrun
+
+DENSE = 'inner_product_param { num_output: 3 weight_filler { type: "xavier" } }'
+
+
+@pytest.fixture
+def job(tmp_path, monkeypatch):
+    """Three classes that one value tells apart. Returns a function that writes the solver."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(settings="max_iter: 60 base_lr: 0.1", labels=(0, 1, 2, 1, 0, 2) * 4):
+        if not (tmp_path / "lmdb").exists():
+            write_lmdb(tmp_path / "lmdb", [np.eye(4)[label % 4] for label in labels], labels)
+        (tmp_path / "net").write_text(
+            layer(
+                "data",
+                "Data",
+                [],
+                'data_param { source: "lmdb" backend: LMDB batch_size: 6 }',
+                ["data", "label"],
+            )
+            + layer("trunk", "InnerProduct", ["data"], DENSE)
+            + layer("head", "InnerProduct", ["trunk"], DENSE)
+            + layer("loss", "SoftmaxWithLoss", ["head", "label"])
+            + layer("accuracy", "Accuracy", ["head", "label"], "include { phase: TEST }")
+        )
+        common = 'net: "net" snapshot_prefix: "out/net" lr_policy: "fixed" momentum: 0.9 random_seed: 1 display: 20'
+        (tmp_path / "solver").write_text(f"{common} test_iter: 2 test_interval: 30 {settings}")
+        return ("pysenti", "train", "-solver", "solver")
+
+    return write
+
+
+def test_training_learns_and_logs_in_caffes_words(job, tmp_path):
+    shown = invoke(*job("max_iter: 60 base_lr: 0.1 solver_mode: GPU"), "--log", "log")
+    curves = read_curves(tmp_path / "log")
+    assert list(curves["train loss"]) == [0, 20, 40, 60]
+    assert curves["rate"][40] == pytest.approx(0.1)
+    assert curves["validation accuracy"][60] == 1
+    for pattern in (
+        r"Solving",
+        r"Iteration 20 \(\S+ iter/s, \S+s/20 iters\), loss = ",
+        r" {4}Train net output #0: loss = \S+ \(\* 1 = ",
+    ):
+        assert re.search(rf"(?m)^I\d{{4}} \d\d:\d\d:\d\d\.\d{{6}} +\d+ \S+\] {pattern}", shown)
+    assert "Starting fresh: trunk, head" in shown
+    assert "] accuracy = 1\n" in invoke(
+        "pysenti", "test", "-model", "net", "-weights=out/net_iter_60.caffemodel", "-iterations", 3
+    )
+    assert re.search(
+        r"Average Forward-Backward: \S+ ms", invoke("pysenti", "time", "--model", "net", "-iterations", 2)
+    )
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_writes_a_snapshot_that_resume_finds(job, tmp_path, sent):
+    command = [sys.executable, "-m", *job("max_iter: 100000000 base_lr: 0.001 snapshot_after_train: false")]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "Iteration 20 " in line)
+        process.send_signal(sent)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 128 + sent
+    stopped = max(int(re.findall(r"\d+", path.name)[0]) for path in tmp_path.glob("out/*.solverstate"))
+    (tmp_path / "out" / f"net_iter_{stopped + 5}.solverstate").write_bytes(b"\x08")  # cut off by a kill
+    shown = invoke(*job(f"max_iter: {stopped + 20} base_lr: 0.001"), "--resume")
+    assert ("Passing over" in shown, "Iteration 0 " in shown) == (True, False)
+    assert "already reached max_iter" in invoke("pysenti", "train", "-solver", "solver", "--resume")
+
+
+def test_a_loss_that_turns_nan_stops_the_run(job):
+    assert re.search(
+        "the loss is -?(nan|inf) at iteration", invoke(*job("max_iter: 100000000 base_lr: 1e30"), status=1)
+    )
+
+
+def test_labels_that_start_at_one_are_refused(job):
+    assert "lmdb: it has the label 3, but layer 'loss' takes 0 to 2" in invoke(
+        *job(labels=[1, 2, 3] * 4), status=1
+    )
+
+
+def test_a_word_outside_the_vocabulary_is_refused(tmp_path):
+    solver, _ = write_job(tmp_path, 7)
+    net = tmp_path / "net.prototxt"
+    net.write_text(re.sub(r"(input_dim|num_output): 9", r"\1: 8", net.read_text()))
+    assert "it has the label 8, but layer 'embed_word' takes 0 to 7" in invoke(
+        "pysenti", "train", "-solver", solver, status=1
+    )
+
+
+def test_an_empty_lmdb_is_refused(job):
+    assert "lmdb: the LMDB is empty" in invoke(*job(labels=[]), status=1)
+
+
+def test_a_sorted_lmdb_gets_a_warning(job):
+    assert "sorted by label" in invoke(*job(labels=sorted([0, 1, 2] * 8)))
+
+
+def test_a_renamed_trunk_layer_is_an_error_and_a_renamed_head_is_reported(job, tmp_path):
+    command, trunk, head = job(), [np.ones((3, 4)), np.ones(3)], [np.ones((3, 3)), np.ones(3)]
+    write_weights(tmp_path / "weights", {"trunk": trunk, "old head": head})
+    shown = invoke(*command, "-weights", "weights")
+    assert "Copied from weights: trunk\nNot used from weights: old head\nStarting fresh: head" in shown
+    write_weights(tmp_path / "weights", {"old trunk": trunk, "head": head})
+    assert "weights: it has no weights for trunk" in invoke(*command, "-weights", "weights", status=1)
+    invoke(*command, "-weights", "weights", "--allow-fresh")
+
+
+def test_training_again_keeps_the_earlier_snapshots(job, tmp_path):
+    invoke(*job())
+    first = read_weights(tmp_path / "out" / "net_iter_60.caffemodel")["head"][0]
+    invoke(*job(), "-weights", "out/net_iter_60.caffemodel")
+    assert np.array_equal(
+        read_weights(tmp_path / "out" / "net_earlier_1" / "net_iter_60.caffemodel")["head"][0], first
+    )
+    assert not np.array_equal(read_weights(tmp_path / "out" / "net_iter_60.caffemodel")["head"][0], first)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ('type: "RMSProp"', "type 'RMSProp' is not one of"),
+        ("snapshot_format: HDF5", "'HDF5' is not a solver value"),
+        ("debug_info: true", "'debug_info'"),
+    ],
+)
+def test_a_solver_setting_that_is_not_implemented_is_refused(job, settings, message):
+    assert message in invoke(*job(f"max_iter: 1 {settings}"), status=1)
+
+
+@pytest.mark.parity
+def test_test_gives_caffes_figures_with_ties_and_a_centre_crop(tmp_path):
+    _, weights = write_job(tmp_path, 3)
+    net = tmp_path / "net.prototxt"
+    tied = layer("tied", "Threshold", ["right"]) + layer(
+        "top2", "Accuracy", ["tied", "label"], "accuracy_param { top_k: 2 ignore_label: 0 }"
+    )
+    cropped = layer(
+        "crops",
+        "Data",
+        [],
+        f'data_param {{ source: "{tmp_path}/lmdb" backend: LMDB batch_size: 3 }} transform_param {{ crop_size: 4 mean_file: "{tmp_path}/mean" }}',
+    )
+    net.write_text(net.read_text() + tied + cropped)
+    arguments = ("test", "-model", net, "-weights", weights, "-iterations", "5")
+    logs = (invoke("pysenti", *arguments, "--precision", "fp32"), plain_caffe(*arguments))
+    ours, caffes = (
+        re.findall(r"\] (\w+)(?: =|:) (-?[\d.e-]+)", log[log.index("] Loss: ") :]) for log in logs
+    )
+    assert [name for name, _ in ours] == [name for name, _ in caffes]
+    assert [float(value) for _, value in ours] == pytest.approx(
+        [float(value) for _, value in caffes], rel=1e-4, abs=1e-4
+    )
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("seed", [7, 12])
+def test_two_workers_end_as_one_with_the_doubled_batch(tmp_path, seed):
+    solver, start = write_job(tmp_path, seed)
+    net, options = (
+        tmp_path / "net.prototxt",
+        ("train", "-solver", solver, "-weights", start, "--precision", "fp32"),
+    )
+    assert "use_global_stats: false" not in net.read_text()  # each worker has its own batch statistics
+    invoke("pysenti", *options)
+    alone = weight_change(tmp_path)
+    net.write_text(net.read_text().replace("batch_size: 4", "batch_size: 2"))
+    torchrun(*options)
+    assert (tmp_path / "net_earlier_1").exists()
+    assert distance(weight_change(tmp_path), alone) < 1e-4
