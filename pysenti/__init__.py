@@ -1,3 +1,21 @@
 """Visual sentiment on Caffe's files."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pysenti.errors import PysentiError
+
+if TYPE_CHECKING:
+    from pysenti.captioning.captioner import Captioner
+    from pysenti.detector import Detector
+
 __version__ = "0.1.0"
+__all__ = ["Captioner", "Detector", "PysentiError"]
+_MODULES = {"Captioner": "pysenti.captioning.captioner", "Detector": "pysenti.detector"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `pysenti --help` loads no library."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'pysenti' has no attribute '{name}'")
+    return getattr(import_module(_MODULES[name]), name)

@@ -10,7 +10,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from pysenti.errors import PysentiError
-from pysenti.files import exclusive, file_sha256
+from pysenti.files import exclusive, file_sha256, write_text
 from pysenti.formats.blobs import Weights, write_weights
 from pysenti.formats.nets import resolve
 from pysenti.formats.prototxt import packaged_net
@@ -43,6 +43,9 @@ class Backbone:
                     self._import_to(path)
         return path
 
+    def source_sha256(self) -> str:
+        return self.sha256 or self.caffemodel().with_suffix(".sha256").read_text()
+
     def _import_to(self, path: Path) -> None:
         from huggingface_hub import hf_hub_download
         from safetensors.numpy import load_file
@@ -55,8 +58,10 @@ class Backbone:
                 f"cannot download {self.source} from Hugging Face ({type(error).__name__}). Check the "
                 "connection; an experiment can also take another BACKBONE=, or a caffemodel as WEIGHTS="
             ) from None
-        if self.sha256 and file_sha256(download) != self.sha256:
+        sha256 = file_sha256(download)
+        if self.sha256 not in (None, sha256):
             raise PysentiError(f"{download.resolve()}: wrong checksum; delete it and run again")
+        write_text(path.with_suffix(".sha256"), sha256)
         write_weights(path, from_timm_vgg(load_file(download), self.net()), name=self.source)
 
 

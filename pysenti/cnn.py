@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import tee
 from pathlib import Path
 from typing import Callable, Iterable, Iterator, Sequence
 
@@ -39,6 +41,14 @@ class Cnn:
         """For one photo, with no batch axis."""
         return blob_shapes(cut(self.network.net, self._from_photo(), [blob]))[blob][1:]
 
+    def passes_trunk(self, blob: str) -> bool:
+        """Whether every way from the photo to the blob leads through pool5."""
+        try:
+            cut(self.network.net, {TRUNK_BLOB: ()}, [blob])
+        except PysentiError:
+            return False
+        return True
+
     def identity(self, blob: str) -> str:
         """Equal for two CNNs that compute this blob alike from a photo."""
         settings = self.preprocessing
@@ -54,6 +64,13 @@ class Cnn:
 
     def _from_photo(self) -> dict[str, Shape]:
         return {self.input_blob: (1, 3, self.preprocessing.crop, self.preprocessing.crop)}
+
+
+def shares_trunk(cnns: Sequence[Cnn], blob: str) -> bool:
+    """Whether all of them compute the blob from one and the same pool5."""
+    return (
+        all(cnn.passes_trunk(blob) for cnn in cnns) and len({cnn.identity(TRUNK_BLOB) for cnn in cnns}) == 1
+    )
 
 
 def backbone_cnn(name: str, weights_path: Path | None = None) -> Cnn:
@@ -79,7 +96,7 @@ class Encoder:
 
     @cached_property
     def identity(self) -> str:
-        return fingerprint([cnn.identity(self.blob) for cnn in self.cnns], self.engine.name, self.engine.precision)
+        return fingerprint([cnn.identity(self.blob) for cnn in self.cnns], *self.engine.numerics)
 
     @property
     def batch_size(self) -> int:
@@ -94,13 +111,24 @@ class Encoder:
             rows = iter(self._forward([np.stack(view) for view in zip(*readable)]) if readable else [])
             yield from (outcome if isinstance(outcome, UnreadablePhoto) else next(rows) for outcome in batch)
 
+    def results(
+        self, photos: Iterable[Photo], describe: Callable[[np.ndarray], list[dict]]
+    ) -> Iterator[dict]:
+        """For each photo, `image` and either what `describe` makes of its row or `error`."""
+        names, photos = tee(photos)
+        for batch in batches(zip(names, self(photos)), self.batch_size):
+            rows = [row for _, row in batch if not isinstance(row, UnreadablePhoto)]
+            described = iter(describe(np.stack(rows)) if rows else [])
+            for photo, row in batch:
+                image = None if isinstance(photo, np.ndarray) else os.fspath(photo)
+                rest = {"error": row.cause} if isinstance(row, UnreadablePhoto) else next(described)
+                yield {"image": image, **rest}
+
     @cached_property
     def _groups(self) -> list[list[Cnn]]:
         """All the CNNs together if they share a trunk, and otherwise each alone."""
-        several = len(self.cnns) > 1
-        if several and all(TRUNK_BLOB in blob_shapes(cnn.network.net) for cnn in self.cnns):
-            if len({cnn.identity(TRUNK_BLOB) for cnn in self.cnns}) == 1:
-                return [list(self.cnns)]
+        if len(self.cnns) > 1 and shares_trunk(self.cnns, self.blob):
+            return [list(self.cnns)]
         return [[cnn] for cnn in self.cnns]
 
     @cached_property

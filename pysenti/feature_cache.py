@@ -6,7 +6,9 @@ the folder, on one machine or many, each take the chunks that no other is workin
 
 from __future__ import annotations
 
+import shutil
 from dataclasses import dataclass
+from math import prod
 from pathlib import Path
 from typing import Iterator, Sequence
 
@@ -16,7 +18,7 @@ from pysenti.batching import batches
 from pysenti.cnn import Encoder
 from pysenti.files import Busy, exclusive, files_fingerprint, fingerprint, staged
 from pysenti.images import UnreadablePhoto
-from pysenti.progress import progress_bar
+from pysenti.progress import note, progress_bar
 
 PHOTOS_PER_CHUNK = 128
 
@@ -63,6 +65,21 @@ def fill_chunks(encoder: Encoder, chunks: Sequence[Chunk]) -> None:
                             _save(chunk.path, list(counted(chunk)))
                 except Busy:
                     bar.update(len(chunk.photos))
+
+
+def fits_on_disk(encoder: Encoder, chunks: Sequence[Chunk], copies: int = 0) -> bool:
+    """Whether the missing chunks, and that many copies of all rows, leave a twentieth of the free space."""
+    rows = sum(len(chunk.photos) * (copies + (not chunk.path.exists())) for chunk in chunks)
+    row_bytes = 4 * sum(prod(cnn.shape(encoder.blob)) for cnn in encoder.cnns)
+    folder = next(parent for parent in chunks[0].path.absolute().parents if parent.exists())
+    return rows * row_bytes < 0.95 * shutil.disk_usage(folder).free
+
+
+def report_unreadable(chunks: Sequence[Chunk]) -> int:
+    errors = [f"{photo}: {cause}" for chunk in chunks for photo, cause in chunk.errors().items()]
+    for error in errors:
+        note(f"Skipped {error}")
+    return len(errors)
 
 
 def _save(path: Path, outcomes: list[np.ndarray | UnreadablePhoto]) -> None:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Iterable, Mapping
 
 from pysenti.errors import PysentiError
 from pysenti.files import write_json
@@ -21,6 +22,11 @@ FORMAT = 1
 def caption_words(caption: str) -> list[str]:
     """The scorer's tokens, less the brackets and signs that it keeps."""
     return [token for token in tokenize(caption) if token[-1].isalnum()]
+
+
+def join_words(words: Iterable[str]) -> str:
+    """As a sentence, with "man 's" and "is n't" closed up again."""
+    return re.sub(r" (?='(s|re|ve|ll|d|m)\b|n't\b)", "", " ".join(words))
 
 
 @dataclass(frozen=True)

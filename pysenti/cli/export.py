@@ -1,0 +1,21 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from pysenti.cli.options import EXISTING_FOLDER, FILE, ending_in
+
+
+@click.command("export")
+@click.option("--model", type=EXISTING_FOLDER, required=True, help="A classifier's model folder.")
+@click.option("--out", type=FILE, required=True, callback=ending_in(".onnx"))
+@click.option("--overwrite", is_flag=True, help="Replace --out.")
+def command(model: Path, out: Path, overwrite: bool) -> None:
+    """Write a classifier as ONNX, with its labels and preprocessing as metadata."""
+    from pysenti.errors import PysentiError
+    from pysenti.export import export_classifier
+
+    if out.exists() and not overwrite:
+        raise PysentiError(f"{out}: it exists; name another or add --overwrite")
+    export_classifier(model, out)

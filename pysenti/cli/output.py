@@ -1,0 +1,63 @@
+"""Sending results for photos to the terminal, a file and a gallery."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import deque
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Callable, Iterable, Iterator, Sequence
+
+import click
+
+from pysenti.files import exclusive
+from pysenti.progress import note, progress_bar
+from pysenti.result_file import ResultFile, json_line
+
+
+def deliver(
+    photos: Sequence[str],
+    compute: Callable[[Sequence[str]], Iterable[dict]],
+    as_text: Callable[[dict], str],
+    *,
+    title: str,
+    as_json: bool,
+    file: ResultFile | None,
+    overwrite: bool,
+    html: Path | None,
+) -> None:
+    """Exits with 1, after the last photo, if any could not be read."""
+    unreadable = 0
+
+    def shown(results: Iterable[dict], pending: int) -> Iterator[dict]:
+        nonlocal unreadable
+        with progress_bar(title, len(photos), "photos", done=len(photos) - pending) as bar:
+            for result in results:
+                with bar.external_write_mode():
+                    if as_json:
+                        click.echo(json_line(result), nl=False)
+                    elif not file and "error" not in result:
+                        click.echo(os.fsencode(f"{result['image']}\t{as_text(result)}"))
+                if "error" in result:
+                    unreadable += 1
+                    note(f"Skipped {result['image']}: {result['error']}")
+                bar.update()
+                yield result
+
+    with ExitStack() as stack:
+        if file:
+            stack.enter_context(exclusive(file.path))
+            pending = file.resume(photos, overwrite)
+            deque(shown(file.append(compute(pending) if pending else []), len(pending)), maxlen=0)
+            note(f"Wrote {file.path}: {len(pending):,} new results")
+        results = file.results() if file else shown(compute(photos), len(photos))
+        if html:
+            from pysenti.reports.gallery import write_gallery
+
+            write_gallery(html, results, title)
+            note(f"Wrote {html}")
+        elif not file:
+            deque(results, maxlen=0)
+    if unreadable:
+        sys.exit(1)

@@ -1,0 +1,138 @@
+"""Model folders: `model.json`, and the nets, weights and means that it names."""
+
+from __future__ import annotations
+
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Iterator
+
+import numpy as np
+
+from pysenti.backbones import BACKBONES
+from pysenti.cnn import Cnn
+from pysenti.errors import PysentiError, about
+from pysenti.files import files_fingerprint, write_json
+from pysenti.formats.blobs import read_mean, read_weights, write_mean, write_weights
+from pysenti.formats.nets import resolve
+from pysenti.formats.network import Network
+from pysenti.formats.prototxt import read_net, write_prototxt
+from pysenti.formats.shapes import infer_shapes
+from pysenti.images import Preprocessing
+from pysenti.text_files import read_json
+
+FORMAT = 1
+MAX_RESIZE = 4096
+SHIPPED = Path(__file__).with_name("shipped") / "captioner"
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    settings: dict[str, Any]
+
+    @classmethod
+    def open(cls, path: str | Path | None = None) -> ModelFolder:
+        """The shipped model, unless a folder is given."""
+        folder = Path(path) if path else SHIPPED
+        if not (folder / "model.json").is_file():
+            hint = f"; did you mean {folder / 'model'}?" if (folder / "model").is_dir() else ""
+            raise PysentiError(f"{folder}: not a model folder: it has no model.json{hint}")
+        model = cls(folder, read_json(folder / "model.json"))
+        with model.reading():
+            if model.settings["format"] != FORMAT:
+                raise PysentiError(f"{folder}: format {model.settings['format']} needs a newer pysenti")
+        return model
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Turn a missing or mistyped setting into a message."""
+        try:
+            yield
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise PysentiError(
+                f"{self.path / 'model.json'}: a setting is missing or wrong: {error}"
+            ) from None
+
+    def require_kind(self, kind: str) -> None:
+        if self.settings.get("kind") != kind:
+            raise PysentiError(f"{self.path}: this needs a {kind}, and that is a {self.settings.get('kind')}")
+
+    def file(self, name: str) -> Path:
+        if Path(name).name != name:
+            raise ValueError(f"'{name}' is not a file of this folder")
+        if not (self.path / name).is_file():
+            raise PysentiError(f"{self.path / name}: the model needs this file, and it is missing")
+        return self.path / name
+
+    def fingerprint(self) -> str:
+        return files_fingerprint(sorted(self.path.iterdir()))
+
+    def network(self, net_name: str, weights: str | dict[str, str]) -> Network:
+        net = read_net(self.file(net_name))
+        with about(self.path / net_name):
+            net = resolve(net)
+            if not net.layer or any(layer.type == "Data" for layer in net.layer):
+                raise PysentiError("not a deploy net")
+            infer_shapes(net)
+        weights_path = self.file(weights) if isinstance(weights, str) else self._public_weights(weights)
+        return Network.checked(net, read_weights(weights_path), weights_path)
+
+    def cnns(self) -> list[Cnn]:
+        with self.reading():
+            if not self.settings["cnns"]:
+                raise ValueError("'cnns' is empty")
+            return [
+                Cnn(self.network(entry["net"], entry["weights"]), self._preprocessing(entry))
+                for entry in self.settings["cnns"]
+            ]
+
+    def _preprocessing(self, entry: dict[str, Any]) -> Preprocessing:
+        resize, crop, mean = int(entry["resize"]), int(entry["crop"]), entry["mean"]
+        if not 0 < crop <= resize <= MAX_RESIZE:
+            raise ValueError(f"crop {crop} and resize {resize} are not in order below {MAX_RESIZE}")
+        if not isinstance(mean, str):
+            return Preprocessing(resize, crop, np.array(mean, np.float32).reshape(3, 1, 1))
+        image = read_mean(self.file(mean))
+        if image.shape != (3, resize, resize):
+            raise PysentiError(
+                f"{self.path / mean}: the mean is {image.shape}, but photos are resized to {resize}"
+            )
+        return Preprocessing(resize, crop, image)
+
+    def _public_weights(self, entry: dict[str, str]) -> Path:
+        backbone = {backbone.source: backbone for backbone in BACKBONES.values()}[entry["source"]]
+        if backbone.source_sha256() != entry["sha256"]:
+            raise PysentiError(f"{self.path}: it was trained on another version of {backbone.source}")
+        return backbone.caffemodel()
+
+
+def write_network(folder: Path, name: str, network: Network) -> None:
+    write_prototxt(folder / f"{name}.prototxt", network.net)
+    write_weights(folder / f"{name}.caffemodel", network.weights, name=network.net.name)
+
+
+def write_cnn(folder: Path, name: str, cnn: Cnn, public: str | None = None) -> dict[str, Any]:
+    """Write a CNN's files and return its entry for model.json. A `public` backbone is named, not copied."""
+    weights: Any = f"{name}.caffemodel"
+    if public:
+        write_prototxt(folder / f"{name}.prototxt", cnn.network.net)
+        weights = {"source": BACKBONES[public].source, "sha256": BACKBONES[public].source_sha256()}
+    else:
+        write_network(folder, name, cnn.network)
+    settings = cnn.preprocessing
+    mean: Any = [round(value, 4) for value in settings.mean[:, 0, 0].tolist()]
+    if settings.mean.size > 3:
+        mean = f"{name}_mean.binaryproto"
+        write_mean(folder / mean, settings.mean)
+    return {
+        "net": f"{name}.prototxt",
+        "weights": weights,
+        "resize": settings.resize,
+        "crop": settings.crop,
+        "mean": mean,
+    }
+
+
+def write_settings(folder: Path, kind: str, **settings: Any) -> None:
+    write_json(folder / "model.json", {"format": FORMAT, "kind": kind, **settings})
