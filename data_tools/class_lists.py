@@ -6,8 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Mapping, Sequence
 
-from data_tools.photo_finder import some_of
-from pysenti.errors import PysentiError
+from pysenti.errors import PysentiError, some_of
 from pysenti.files import write_text
 from pysenti.progress import note
 from pysenti.text_files import read_list

@@ -8,9 +8,9 @@ from urllib.parse import unquote
 
 from data_tools.class_lists import read_classes, write_class_lists
 from data_tools.labelled_list import read_labelled_list
-from data_tools.photo_finder import PhotoFinder, some_of
+from data_tools.photo_finder import PhotoFinder
 from data_tools.splits import completed, split_named
-from pysenti.errors import PysentiError
+from pysenti.errors import PysentiError, some_of
 from pysenti.files import exclusive
 from pysenti.progress import note
 from pysenti.tables import read_table

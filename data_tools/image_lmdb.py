@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +12,7 @@ import cv2
 import numpy as np
 
 from pysenti.errors import PysentiError
-from pysenti.files import exclusive, remove, sibling, staged
+from pysenti.files import exclusive, staged
 from pysenti.formats.blobs import write_mean
 from pysenti.formats.records import array_record, record_key, write_records
 from pysenti.formats.schema import Datum
@@ -59,8 +58,6 @@ def build_lmdb(
     out = out.resolve()  # through a link, to the disk that was chosen for it
     with exclusive(out):
         _check_replaceable(out, overwrite)
-        for leftover in glob.glob(glob.escape(str(sibling(out, "draft"))) + "[0-9]*"):
-            remove(Path(leftover))  # of a killed run, and as large as an LMDB
         with staged(out) as draft:
             total = np.zeros((size, size, 3))
             skipped: set[str] = set()

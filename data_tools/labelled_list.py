@@ -8,8 +8,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Iterator
 
-from data_tools.photo_finder import IMAGE_ALIASES, PHOTO_NAME, PHOTO_SUFFIXES
 from pysenti.errors import PysentiError
+from pysenti.photo_lists import IMAGE_ALIASES, PHOTO_NAME, PHOTO_SUFFIXES
 from pysenti.tables import MAX_TITLE_LINES, SEPARATORS, find_columns, read_table
 from pysenti.text_files import read_lines
 

@@ -3,34 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
-from typing import Iterator, Sequence
 
 from pysenti.errors import PysentiError
-
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".ppm")
-PHOTO_NAME = f"(?i).+({'|'.join(map(re.escape, PHOTO_SUFFIXES))})"  # a regular expression
-# What people call the column that names the photo, best first.
-IMAGE_ALIASES = (
-    *("image name", "file name", "image path", "file path", "path", "file", "photo", "picture", "img"),
-    *("image file", "photo id", "image id"),
-)
-
-
-def files_under(root: Path) -> Iterator[str]:
-    """Paths of the files at any depth, less hidden ones and the __MACOSX copies that archives carry."""
-    visited = set()
-    for folder, folders, names in os.walk(root, followlinks=True):
-        real = os.path.realpath(folder)
-        if real in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
-        yield from (os.path.join(folder, name) for name in sorted(names) if name[0] != ".")
+from pysenti.photo_lists import PHOTO_SUFFIXES, files_under
 
 
 class PhotoFinder:
@@ -42,7 +20,7 @@ class PhotoFinder:
     @cached_property
     def _paths_by_stem(self) -> dict[str, list[str]]:
         paths = defaultdict(list)
-        for path in files_under(Path(self.root)):
+        for path in files_under(self.root):
             if path.lower().endswith(PHOTO_SUFFIXES):
                 paths[_without_suffix(os.path.basename(path))].append(path)
         return paths
@@ -67,9 +45,3 @@ class PhotoFinder:
 
 def _without_suffix(name: str) -> str:
     return name.rpartition(".")[0] if name.lower().endswith(PHOTO_SUFFIXES) else name
-
-
-def some_of(names: Sequence[object], most: int = 5) -> str:
-    """The first few names, for a message."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + rest

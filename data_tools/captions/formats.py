@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Iterator
 
-from data_tools.photo_finder import IMAGE_ALIASES, PHOTO_NAME
 from data_tools.splits import split_named
 from pysenti.errors import PysentiError
+from pysenti.photo_lists import IMAGE_ALIASES, PHOTO_NAME
 from pysenti.tables import read_table
 from pysenti.text_files import read_json, read_lines
 

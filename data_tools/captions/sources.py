@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from data_tools.photo_finder import PHOTO_SUFFIXES, files_under, some_of
-from pysenti.errors import PysentiError
+from pysenti.errors import PysentiError, some_of
+from pysenti.photo_lists import PHOTO_SUFFIXES, files_under
 from pysenti.text_files import read_list
 
 # Folders that the official archives put beside the photos' folder.

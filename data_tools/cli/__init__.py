@@ -2,4 +2,6 @@
 
 from pysenti.cli.group import Commands
 
-main = Commands(__name__, ["captions", "labels", "style", "lmdb"], "Turn raw data into lists and LMDBs.")
+main = Commands(
+    __name__, ["captions", "labels", "style", "lmdb", "prepare"], "Turn raw data into lists and LMDBs."
+)

@@ -10,8 +10,8 @@ from typing import Any, Iterator
 
 import ijson
 
-from data_tools.photo_finder import IMAGE_ALIASES, PHOTO_NAME
 from pysenti.errors import PysentiError
+from pysenti.photo_lists import IMAGE_ALIASES, PHOTO_NAME
 from pysenti.tables import find_columns, read_table
 from pysenti.text_files import open_text, read_lines
 

@@ -12,9 +12,9 @@ from data_tools.labels.classes import by_frequency, photo_labels
 from data_tools.labels.counting import Counts, count_comments, count_labels
 from data_tools.labels.inputs import read_pairs
 from data_tools.labels.reports import class_table, filter_table, photo_page
-from data_tools.photo_finder import PhotoFinder, some_of
+from data_tools.photo_finder import PhotoFinder
 from data_tools.splits import completed
-from pysenti.errors import PysentiError
+from pysenti.errors import PysentiError, some_of
 from pysenti.files import exclusive, write_text
 from pysenti.progress import note
 from pysenti.tables import csv_text

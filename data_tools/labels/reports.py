@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from itertools import islice
 from pathlib import Path
@@ -12,6 +11,7 @@ from data_tools.labels.counting import Counts
 from data_tools.labels.labeller import FILTERS, KEPT
 from pysenti.lexicon import scored_adjectives
 from pysenti.reports.pages import render_page
+from pysenti.reports.tables import Table
 
 PAGE = Path(__file__).with_name("templates") / "photos.html"
 PHOTOS_SHOWN = 60
@@ -23,13 +23,16 @@ def filter_table(counts: Counts) -> str:
         (name, f"{counts.verdicts[name]:,}", f"{counts.verdicts[name] / total:.1%}")
         for name in (*FILTERS, KEPT)
     ]
-    return f"{total:,} terms in {counts.rows:,} comments\n\n" + _markdown(("Filter", "Terms", "Share"), rows)
+    return (
+        f"{total:,} terms in {counts.rows:,} comments\n\n"
+        + Table(("Filter", "Terms", "Share"), rows).markdown()
+    )
 
 
 def class_table(classes: Sequence[str], labels: Mapping[str, Sequence[str]]) -> str:
     photos = Counter(label for names in labels.values() for label in names)
     rows = [(name, *_scores(name), f"{photos[name]:,}") for name in classes]
-    return _markdown(("Class", "POS", "NEG", "OBJ", "Images"), rows)
+    return Table(("Class", "POS", "NEG", "OBJ", "Images"), rows).markdown()
 
 
 def _scores(name: str) -> list[str]:
@@ -38,16 +41,6 @@ def _scores(name: str) -> list[str]:
     positive, negative = scored_adjectives()[name.lower()]
     objective = 1 - positive - negative  # below zero where the two come from different senses
     return [f"{positive:.3f}", f"{negative:.3f}", f"{objective:.3f}" if objective >= 0 else ""]
-
-
-def _markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    table = [[re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", cell) for cell in row] for row in (header, *rows)]
-    widths = [max(3, *map(len, column)) for column in zip(*table)]
-    table.insert(1, ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])])
-    return "".join(
-        f"| {' | '.join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])} |\n"
-        for row in table
-    )
 
 
 def photo_page(labels: Mapping[str, Sequence[str]], shuffled: Iterable[str], images: Path | None) -> str:

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Iterator
 
-from pysenti.errors import PysentiError
+from pysenti.errors import PysentiError, some_of
 from pysenti.progress import note
-from pysenti.scoring.evaluation import some_of
 from pysenti.tables import read_table
 from pysenti.text_files import read_text
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Iterable, Mapping, Sequence
+from typing import Any, Mapping, Sequence
 
 import numpy as np
 
 from pysenti import __version__
-from pysenti.errors import PysentiError
+from pysenti.errors import PysentiError, some_of
 from pysenti.progress import note
 from pysenti.scoring import bleu, cider, rouge
 from pysenti.scoring import meteor as meteor_metric
@@ -115,12 +115,6 @@ def confidence_intervals(
     seed: int = 0,
 ) -> dict[str, tuple[float, float] | None]:
     return evaluate(results, references, meteor).intervals(samples, seed)
-
-
-def some_of(photos: Iterable[str]) -> str:
-    """The first few ids, for a message."""
-    names = [repr(photo) for photo in photos]
-    return ", ".join(names[:3] + ["..."] * (len(names) > 3))
 
 
 def _check(results: Mapping[str, str], references: Mapping[str, Sequence[str]]) -> None:

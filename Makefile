@@ -1,0 +1,158 @@
+# One target an experiment. `make help` lists them; docs/experiments.md explains the variables.
+
+PYTHON = python3
+# Packaged Caffe exists only for x86-64 Linux, and has no GPU.
+HAS_CAFFE := $(filter Linux-x86_64,$(shell uname -s)-$(shell uname -m))
+ENGINE = $(if $(HAS_CAFFE),$(if $(GPU),$(if $(CAFFE_ROOT),caffe,torch),caffe),torch)
+GPU =
+SEED = 0
+MAX_ITER =
+BACKBONE = vgg19
+DATASET = flickr8k
+SYSTEM = imagenet+
+CLASSES = 20
+LOSS = softmax
+ROUTE = auto
+RUN =
+
+# These hold users' paths. They reach the shell quoted, and make never expands them.
+PATHS = BIGRAMS CLASSES COMMENTS DATA IMAGES LABELS PHOTOS SENTIMENT_MODEL STYLE_MODEL WEIGHTS
+unexport $(PATHS)
+given = $(and $(filter-out environment,$(origin $1)),$(value $1))
+quoted = '$(subst ','\'',$(value $1))'
+required = $(if $(call given,$1),$(call quoted,$1),$(error This target needs $1=; see make help))
+option = $(if $(call given,$2),$1 $(call quoted,$2))
+
+$(if $(filter $(ENGINE),caffe torch),,$(error ENGINE is caffe or torch))
+$(if $(word 2,$(RUN))$(filter cache tables demo,$(RUN)),$(error RUN is one word other than cache, tables and demo))
+
+BIN = .envs/$(ENGINE)/bin
+READY = .envs/$(ENGINE)/installed
+ENVS = $(if $(HAS_CAFFE),caffe) torch
+DEVICE = --engine $(ENGINE) $(call option,--gpu,GPU)
+SETTINGS = $(DEVICE) --backbone $(BACKBONE) --seed $(SEED) $(call option,--weights,WEIGHTS) $(call option,--max-iter,MAX_ITER)
+
+.PHONY: help setup demo test lint bench captions caption-table sentiment style sift sentiment-table ALWAYS
+.SECONDARY:
+.SUFFIXES:
+
+help:
+	@sed -n 's/^## \{0,1\}//p' Makefile
+
+## make demo [PHOTOS=dir]   caption photos with the shipped model, and write a gallery
+demo: $(READY)
+	@echo "Captioning on the $(ENGINE) engine$(if $(HAS_CAFFE),, (there is no packaged Caffe for this machine))"
+	$(if $(call given,PHOTOS),,$(BIN)/python scripts/demo_photos.py runs/demo/photos)
+	$(BIN)/pysenti caption $(or $(call option,,PHOTOS),runs/demo/photos) $(DEVICE) --html runs/demo/gallery.html
+
+## make setup               install both engines under .envs; other targets install what they need
+setup: $(ENVS:%=.envs/%/installed)
+
+## make test                run the tests on each engine
+test: $(ENVS:%=.envs/%/tools)
+	$(if $(HAS_CAFFE),.envs/caffe/bin/pytest --require caffe,@echo "No packaged Caffe for this machine: testing the torch engine against outputs recorded from Caffe")
+	.envs/torch/bin/pytest --require torch$(if $(HAS_CAFFE),$(comma)parity) $(PYTEST_FLAGS)
+comma = ,
+
+## make lint                ruff and mypy
+lint: .envs/torch/tools
+	.envs/torch/bin/ruff check .
+	.envs/torch/bin/ruff format --check .
+	.envs/torch/bin/mypy
+
+## make bench               time training on both engines, side by side
+bench: setup
+	.envs/torch/bin/python benchmarks/training.py
+
+##
+## make captions DATASET=flickr8k|flickr30k|coco|custom DATA=dir SYSTEM=imagenet|imagenet+|bigram|style|sentiment
+##               [SENTIMENT_MODEL=dir] [STYLE_MODEL=dir] [BIGRAMS=file]
+CAPTIONS_RUN = runs/$(or $(RUN),$(DATASET)-$(SYSTEM))
+SECOND_MODEL = $(if $(filter style,$(SYSTEM)),STYLE_MODEL,SENTIMENT_MODEL)
+captions: $(CAPTIONS_RUN)/results.json
+
+## make caption-table DATASET=... DATA=dir   every system that can be run, then Table 3 and Figure 3
+TABLE_SYSTEMS = imagenet imagenet+ bigram $(if $(call given,STYLE_MODEL),style) $(if $(call given,SENTIMENT_MODEL),sentiment)
+caption-table: $(READY)
+	for system in $(TABLE_SYSTEMS); do $(MAKE) captions SYSTEM=$$system RUN=$(or $(RUN),$(DATASET))-$$system || exit; done
+	$(BIN)/pysenti table captions $(DATASET)
+
+## make sentiment CLASSES=20|50|100|paper|file IMAGES=dir COMMENTS=file|LABELS=file
+##               [LOSS=softmax|sigmoid] [ROUTE=auto|cache|photos]
+CLASS_COUNT = $(if $(filter 20 50 100 paper,$(value CLASSES)),$(CLASSES),custom)
+SENTIMENT_RUN = runs/$(or $(RUN),sentiment-$(CLASS_COUNT))
+sentiment: $(SENTIMENT_RUN)/results.json
+
+## make sift CLASSES=... IMAGES=dir COMMENTS=file|LABELS=file   the SIFT+RGB baseline on the same split
+SIFT_RUN = $(or $(RUN),sift-$(CLASS_COUNT))
+sift: $(READY)
+	$(call make_labels,runs/cache/$(SIFT_RUN))
+	$(BIN)/pysenti sift runs/cache/$(SIFT_RUN) runs/$(SIFT_RUN) --images $(call required,IMAGES) --seed $(SEED)
+
+## make style DATA=dir [ROUTE=...]   the same fine-tuning on Flickr Style
+STYLE_RUN = runs/$(or $(RUN),style)
+style: $(STYLE_RUN)/results.json
+
+## make sentiment-table     Table 1, from the finished runs
+sentiment-table: $(READY)
+	$(BIN)/pysenti table sentiment
+
+##
+## Every experiment takes ENGINE=caffe|torch GPU=0,1 RUN=name SEED=n MAX_ITER=n BACKBONE=vgg19|vgg16 WEIGHTS=file
+
+# Filling a run folder. These always run, since make cannot see a changed photo or variable,
+# but they touch the solver only when something has changed; the rest follows from its date.
+make_labels = $(BIN)/pysenti-data labels $(or $(call option,--labels,LABELS),$(call required,COMMENTS)) $1 \
+	$(if $(and $(call given,LABELS),$(filter file,$(origin CLASSES))),,--classes $(call quoted,CLASSES)) \
+	--images $(call required,IMAGES) --seed $(SEED)
+
+ifneq ($(filter captions,$(MAKECMDGOALS)),)
+$(CAPTIONS_RUN)/solver.prototxt: ALWAYS $(READY)
+	$(BIN)/pysenti-data captions $(DATASET) $(call required,DATA) runs/cache/$(notdir $(@D))
+	$(BIN)/pysenti-data prepare captioner runs/cache/$(notdir $(@D)) $(@D) --system $(SYSTEM) $(SETTINGS) \
+		$(call option,--second-model,$(SECOND_MODEL)) $(call option,--bigrams,BIGRAMS)
+endif
+
+ifneq ($(filter sentiment,$(MAKECMDGOALS)),)
+$(SENTIMENT_RUN)/solver.prototxt: ALWAYS $(READY)
+	$(call make_labels,runs/cache/$(notdir $(@D)))
+	$(BIN)/pysenti-data prepare classifier runs/cache/$(notdir $(@D)) $(@D) --images $(call required,IMAGES) \
+		--loss $(LOSS) --route $(ROUTE) $(SETTINGS)
+endif
+
+ifneq ($(filter style,$(MAKECMDGOALS)),)
+$(STYLE_RUN)/solver.prototxt: ALWAYS $(READY)
+	$(BIN)/pysenti-data style $(call required,DATA) runs/cache/$(notdir $(@D)) --seed $(SEED)
+	$(BIN)/pysenti-data prepare classifier runs/cache/$(notdir $(@D)) $(@D) --experiment style --route $(ROUTE) $(SETTINGS)
+endif
+
+runs/%/model/model.json: runs/%/solver.prototxt
+	$(BIN)/pysenti train -solver $< $(if $(filter sentiment style,$(MAKECMDGOALS)),-weights $(<D)/start.caffemodel) \
+		--resume --log $(<D)/train.log $(DEVICE)
+	$(BIN)/pysenti package $(<D)
+
+runs/%/results.json: runs/%/model/model.json
+	$(BIN)/pysenti evaluate $(@D) $(DEVICE)
+
+# The environments.
+.envs/caffe/unpacked: scripts/install_caffe.py
+	$(if $(HAS_CAFFE),,$(error There is no packaged Caffe for this machine; use ENGINE=torch))
+	rm -rf .envs/caffe
+	$(PYTHON) -m venv .envs/installer
+	.envs/installer/bin/python -m pip install --quiet py-rattler
+	.envs/installer/bin/python scripts/install_caffe.py .envs/caffe
+	touch $@
+
+# The release that the tests ran on. Python 3.9 takes the last one that it can.
+.envs/torch/unpacked:
+	$(PYTHON) -m venv .envs/torch
+	.envs/torch/bin/python -m pip install --quiet 'torch==2.13.0; python_version >= "3.10"'
+	touch $@
+
+.envs/%/installed: .envs/%/unpacked setup.py
+	$(@D)/bin/python -m pip install --quiet --editable '.[demo$(if $(filter torch,$*),$(comma)onnx)]'
+	touch $@
+
+.envs/%/tools: .envs/%/installed
+	$(@D)/bin/python -m pip install --quiet --editable '.[test,meteor$(if $(filter torch,$*),$(comma)dev)]'
+	touch $@

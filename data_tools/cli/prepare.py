@@ -1,0 +1,60 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pysenti.captioning.methods import SYSTEMS
+from pysenti.cli.options import EXISTING_FILE, EXISTING_FOLDER, FOLDER, device_options, together
+
+run_options = together(
+    click.argument("dataset", type=EXISTING_FOLDER),
+    click.argument("run", type=FOLDER),
+    click.option("--backbone", type=click.Choice(["vgg19", "vgg16"]), default="vgg19", show_default=True),
+    click.option("--weights", type=EXISTING_FILE, help="The CNN's caffemodel. By default, timm's weights."),
+    click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True),
+    click.option("--max-iter", type=click.IntRange(1, 2**31 - 1), help="By default, set by the data's size."),
+    device_options,
+)
+
+
+@click.group("prepare")
+def command() -> None:
+    """Fill a run folder with LMDBs, nets and a solver."""
+
+
+@command.command()
+@run_options
+@click.option("--system", type=click.Choice(list(SYSTEMS)), required=True)
+@click.option(
+    "--second-model", type=EXISTING_FOLDER, help="The style or the sentiment network's model folder."
+)
+@click.option("--bigrams", type=EXISTING_FILE, help="Lines of 'term noun count', for the bigram system.")
+def captioner(dataset: Path, run: Path, engine: str | None, gpu: str | None, **settings: Any) -> None:
+    """For an LSTM, from the folder that `captions` wrote."""
+    from data_tools.runs.captioner import prepare_captioner
+    from pysenti.engines import choose_engine
+
+    prepare_captioner(dataset, run, engine=choose_engine(engine, gpu, "fp32"), **settings)
+
+
+@command.command()
+@run_options
+@click.option(
+    "--experiment", type=click.Choice(["sentiment", "style"]), default="sentiment", show_default=True
+)
+@click.option("--images", type=EXISTING_FOLDER, help="The folder that the lists' paths start from.")
+@click.option("--loss", type=click.Choice(["softmax", "sigmoid"]), default="softmax", show_default=True)
+@click.option(
+    "--route",
+    type=click.Choice(["auto", "cache", "photos"]),
+    default="auto",
+    help="Learn from cached pool5, or from photos with random crops. auto takes the cache if it fits.",
+)
+def classifier(dataset: Path, run: Path, engine: str | None, gpu: str | None, **settings: Any) -> None:
+    """For fine-tuning from fc6, from the folder that `labels` or `style` wrote."""
+    from data_tools.runs.classifier import prepare_classifier
+    from pysenti.engines import choose_engine
+
+    prepare_classifier(dataset, run, engine=choose_engine(engine, gpu), **settings)

@@ -1,0 +1,1 @@
+"""Filling run folders: the LMDBs, nets and solver that `caffe train` needs."""

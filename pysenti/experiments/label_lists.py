@@ -1,0 +1,61 @@
+"""A labelled dataset as `pysenti-data labels` and `pysenti-data style` leave it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from pysenti.errors import PysentiError
+from pysenti.files import files_fingerprint, fingerprint, write_text
+from pysenti.text_files import read_lines, read_list
+
+SPLITS = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class LabelledPhotos:
+    classes: list[str]
+    splits: dict[str, dict[str, list[int]]]  # each photo's absolute path, and its labels
+
+    @classmethod
+    def read(cls, folder: Path, images: Path | None = None) -> LabelledPhotos:
+        classes = read_list(folder / "classes.txt")
+        splits = {split: _read_split(folder / f"{split}.txt", images, len(classes)) for split in SPLITS}
+        for split in ("train", "test"):
+            if not splits[split]:
+                raise PysentiError(
+                    f"{folder / f'{split}.txt'}: it lists no photo; this needs more labelled photos"
+                )
+        return cls(classes, splits)
+
+    def write(self, folder: Path) -> None:
+        write_text(folder / "classes.txt", "".join(f"{name}\n" for name in self.classes))
+        for split in SPLITS:
+            write_text(
+                folder / f"{split}.txt", "".join(f"{photo} {label}\n" for photo, label in self.pairs(split))
+            )
+
+    def pairs(self, split: str) -> list[tuple[str, int]]:
+        return [(photo, label) for photo, labels in self.splits[split].items() for label in labels]
+
+    def description(self) -> dict:
+        """What a run records of its data."""
+        named = [[(os.path.basename(photo), label) for photo, label in self.pairs(split)] for split in SPLITS]
+        return {
+            "classes": len(self.classes),
+            "size": sum(map(len, self.splits.values())),
+            "data_checksum": fingerprint(self.classes, named),
+            "photos": files_fingerprint(photo for photos in self.splits.values() for photo in photos),
+        }
+
+
+def _read_split(path: Path, images: Path | None, classes: int) -> dict[str, list[int]]:
+    photos: dict[str, list[int]] = {}
+    for number, line in read_lines(path):
+        if line.strip():
+            name, _, label = line.strip().rpartition(" ")
+            if not label.isdigit() or int(label) >= classes:
+                raise PysentiError(f"{path}, line {number}: not a path and a label from 0 to {classes - 1}")
+            photos.setdefault(os.path.abspath(os.path.join(images or "", name)), []).append(int(label))
+    return photos

@@ -1,0 +1,168 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from pysenti import Captioner, PysentiError
+from pysenti.photo_lists import photo_paths
+from pysenti.reports import gallery
+from tests.small_models import write_photos
+from tests.support import invoke, run
+
+
+@pytest.fixture
+def caption(lab, tmp_path):
+    write_photos(tmp_path / "photos", each=2)
+    return lambda *options, **how: invoke(
+        "pysenti", "caption", tmp_path / "photos", "--model", lab.imagenet_plus / "model", *options, **how
+    )
+
+
+def test_an_unreadable_photo_is_reported_and_the_others_are_captioned(lab, tmp_path):
+    good = next(iter(write_photos(tmp_path / "deep" / "er")))
+    (tmp_path / "bad.JPG").write_text("<html>")
+    done = run(
+        "pysenti", "caption", tmp_path, "gone.png", "--json", "--model", lab.imagenet_plus / "model", status=1
+    )
+    results = {result.pop("image"): result for result in map(json.loads, done.stdout.splitlines())}
+    assert len(results) == 5
+    assert list(results[str(good)]) == ["caption", "factual", "term", "noun", "polarity"]
+    assert list(results["gone.png"]) == list(results[str(tmp_path / "bad.JPG")]) == ["error"]
+    assert "bad.JPG: not a JPEG" in done.stderr
+
+
+def test_python_takes_arrays_and_paths_alike(lab):
+    captioner, photo = Captioner.load(lab.imagenet_plus / "model"), next(iter(lab.photos))
+    from_array, from_path = captioner.caption([np.asarray(Image.open(photo)), photo], insert="none", beam=1)
+    assert from_array == {**from_path, "image": None}
+    assert (from_path["caption"], from_path["term"]) == (from_path["factual"], None)
+    assert len(captioner.caption(np.asarray(Image.open(photo)))) == 1
+    with pytest.raises(PysentiError, match="insert must be one of"):
+        captioner.caption([photo], insert="loud")
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
+def test_out_resumes_after_a_stop_in_the_middle_of_a_line(caption, tmp_path, name):
+    out, journal = tmp_path / name, tmp_path / f".{name}.journal"
+    assert "6 new results" in caption("--out", out)
+    whole, entries = out.read_bytes(), journal.read_text().splitlines(keepends=True)
+    journal.write_text("".join(entries[:5]) + entries[5][:20])
+    out.write_bytes(whole[: len(whole) // 2])
+    assert "2 new results" in caption("--out", out)
+    assert out.read_bytes() == whole
+
+
+def test_out_redoes_a_changed_photo_and_retries_an_unreadable_one(caption, tmp_path):
+    out, photos = tmp_path / "out.csv", tmp_path / "photos"
+    (photos / "late.png").write_bytes(b"")
+    caption("--out", out, status=1)
+    for name in ("late.png", "red 0.png"):
+        shutil.copy(photos / "blue 0.png", photos / name)
+    assert "2 new results" in caption("--out", out, "--html", tmp_path / "all.html")
+    assert sum("girl" in row["factual"] for row in csv.DictReader(out.open())) == 4
+    assert (tmp_path / "all.html").read_text().count("<mark") == 7
+
+
+def test_out_keeps_a_file_that_was_edited_or_made_with_other_settings(caption, tmp_path):
+    out = tmp_path / "out.csv"
+    caption("--out", out)
+    assert "--overwrite" in caption("--out", out, "--beam", 2, status=1)
+    out.write_text(out.read_text() + "my note\n")
+    assert "--overwrite" in caption("--out", out, status=1)
+    assert out.read_text().endswith("my note\n")
+    assert "6 new results" in caption("--out", out, "--overwrite")
+
+
+def test_score_reads_what_caption_wrote(caption, tmp_path):
+    caption("--out", tmp_path / "out.csv", "--insert", "none")
+    references = {
+        row["image"].rpartition("/")[2]: [row["caption"]]
+        for row in csv.DictReader((tmp_path / "out.csv").open())
+    }
+    (tmp_path / "references.json").write_text(json.dumps(references))
+    scores = invoke(
+        "pysenti", "score", tmp_path / "out.csv", tmp_path / "references.json", "--json", "--no-meteor"
+    )
+    assert json.loads(scores)["bleu4"] == pytest.approx(1)
+
+
+def test_file_names_stay_text(lab, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(next(iter(lab.photos)), "=<b>&.png")
+    invoke(
+        "pysenti",
+        "caption",
+        "=<b>&.png",
+        "--model",
+        lab.imagenet_plus / "model",
+        "--out",
+        "o.csv",
+        "--html",
+        "o.html",
+    )
+    assert (tmp_path / "o.csv").read_text().splitlines()[1].startswith("'=<b>")
+    assert "=&lt;b&gt;&amp;.png" in (tmp_path / "o.html").read_text()
+
+
+def test_a_large_gallery_is_paged_and_marks_only_the_inserted_word(tmp_path, monkeypatch):
+    monkeypatch.setattr(gallery, "PHOTOS_PER_PAGE", 2)
+    result = {
+        "image": "x",
+        "caption": "a sad man and a sad dog",
+        "factual": "a sad man and a dog",
+        "term": "sad",
+        "polarity": "negative",
+    }
+    gallery.write_gallery(tmp_path / "my page.html", [result] * 5, "Title")
+    pages = [(tmp_path / f"my page{end}.html").read_text() for end in ("", "-2", "-3")]
+    assert [page.count('a sad man and a <mark class="negative">sad</mark> dog') for page in pages] == [
+        2,
+        2,
+        1,
+    ]
+    assert ('href="my%20page-3.html"' in pages[1], "Next" in pages[2]) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("l.txt", "red 0.png\nblue 0.png\n"),
+        ("l.TXT", "\ufeffred 0.png 3 \r\n\r\nblue 0.png\t1\r\n"),
+        ("l.csv", "Mine\nid;Photo\n1;red 0.png\n2;blue 0.png"),
+    ],
+)
+def test_a_list_names_photos_beside_it(tmp_path, name, text):
+    red, _, blue = write_photos(tmp_path)
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    assert photo_paths([tmp_path / name]) == [str(red), str(blue)]
+
+
+def test_wrong_usage_exits_with_2_and_an_empty_folder_with_1(tmp_path):
+    assert "must end in" in invoke("pysenti", "caption", "a.jpg", "--out", "b.jpg", status=2)
+    assert "no photos in it" in invoke("pysenti", "caption", tmp_path, status=1)
+
+
+def test_help_imports_no_heavy_library():
+    script = "import sys, data_tools.cli, pysenti.cli\nfor cli in (pysenti.cli, data_tools.cli): cli.main(['--help'], standalone_mode=False)\nsys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+def test_doctor_names_the_engine_and_how_to_mend_a_bad_caffe_root(engine, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYSENTI_CACHE", str(tmp_path))
+    monkeypatch.setenv("CAFFE_ROOT", str(tmp_path))
+    report = invoke("pysenti", "doctor", status=1)
+    assert "BROKEN caffe engine" in report
+    assert "has no python/caffe" in report
+    assert "absent VGG16 weights" in report
+    assert ("ok     torch engine" in report) == (engine.name == "torch")
+
+
+def test_the_shipped_model_captions_a_real_photo(real_vgg16, shared_data):
+    (result,) = Captioner.load().caption(shared_data / "flickr8k" / "images" / "3385593926_d3e9c21170.jpg")
+    assert "dog" in result["factual"]
+    assert result["term"] in result["caption"].split()

@@ -1,0 +1,46 @@
+"""The Makefile, run as users run it, in a folder whose data has awkward characters in its name."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests.small_models import write_caption_data
+from tests.support import ROOT
+
+
+@pytest.fixture
+def make(tmp_path, engine):
+    if not (ROOT / ".envs" / engine.name / "installed").exists():
+        pytest.skip("this Python is not one that `make setup` made")
+    for name in ("Makefile", "setup.py", "scripts", ".envs"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    environment["PATH"] = str(tmp_path / "bin")  # with no Java, since METEOR takes ten seconds to start
+    (tmp_path / "bin").mkdir()
+    for program in ("make", "uname", "sed"):
+        (tmp_path / "bin" / program).symlink_to(subprocess.getoutput(f"command -v {program}"))
+
+    def run(*arguments, status=0):
+        command = ["make", f"ENGINE={engine.name}", *arguments]
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        return done.stdout + done.stderr
+
+    return run
+
+
+def test_a_missing_variable_is_named(make):
+    assert "needs DATA=" in make("captions", status=2)
+    assert "needs COMMENTS=" in make("sentiment", "IMAGES=x", status=2)
+    assert "make caption-table" in make("help")
+
+
+@pytest.mark.caffe
+def test_captions_trains_once_and_a_rerun_does_nothing(make, tmp_path, real_vgg16):
+    data = write_caption_data(tmp_path / "it's $(my) data", each=2)
+    target = ("captions", "DATASET=custom", f"DATA={data}", "BACKBONE=vgg16", "MAX_ITER=2")
+    assert "Optimization Done" in make(*target)
+    assert json.loads((tmp_path / "runs/custom-imagenet+/results.json").read_text())["terms"]["distinct"] == 1
+    assert "pysenti train" not in make(*target)
