@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pysenti.detector import SCORE_BLOB, Detector
 from pysenti.errors import PysentiError
+from pysenti.model_folder import ModelFolder
 
 
 def export_classifier(model: Path, out: Path) -> None:
@@ -17,6 +18,7 @@ def export_classifier(model: Path, out: Path) -> None:
         )
     from pysenti.engines.torch.onnx_export import export_onnx
 
+    ModelFolder.open(model).require_kind("classifier")
     detector = Detector.load(model, "torch", precision="fp32")
     (cnn,) = detector.encoder.cnns
     view = cnn.preprocessing

@@ -3,5 +3,7 @@
 from pysenti.cli.group import Commands
 
 main = Commands(
-    __name__, ["captions", "labels", "style", "lmdb", "prepare"], "Turn raw data into lists and LMDBs."
+    __name__,
+    ["captions", "labels", "style", "lmdb", "prepare", "fluent"],
+    "Turn raw data into lists and LMDBs.",
 )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-INSERTIONS = ("paper", "bigram", "none")
+INSERTIONS = ("fluent", "paper", "bigram", "none")
+POLARITIES = ("positive", "negative")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pysenti.captioning.methods import INSERTIONS
+from pysenti.captioning.methods import INSERTIONS, POLARITIES
 from pysenti.cli.options import photo_options, result_options
 
 COLUMNS = ["image", "caption", "factual", "term", "noun", "polarity", "error"]
@@ -16,6 +16,9 @@ COLUMNS = ["image", "caption", "factual", "term", "noun", "polarity", "error"]
 @click.option(
     "--insert", type=click.Choice(INSERTIONS), help="How the term is chosen. By default, the model's way."
 )
+@click.option(
+    "--polarity", type=click.Choice(POLARITIES), help="Of a fluent term. By default, that of the photo."
+)
 @click.option("--beam", type=click.IntRange(1, 100), help="The beam's width; 1 is greedy. By default, 3.")
 @result_options
 def command(
@@ -25,6 +28,7 @@ def command(
     gpu: str | None,
     precision: str,
     insert: str | None,
+    polarity: str | None,
     beam: int | None,
     out: Path | None,
     **output: Any,
@@ -33,6 +37,9 @@ def command(
 
     PATH is a photo, a folder (searched to any depth) or a list file.
     """
+    if polarity and insert not in (None, "fluent"):
+        raise click.UsageError("--polarity goes only with --insert fluent")
+
     from pysenti import Captioner
     from pysenti.cli.output import deliver
     from pysenti.files import fingerprint
@@ -41,11 +48,11 @@ def command(
 
     photos = photo_paths(paths)
     captioner = Captioner.load(model, engine, gpu, precision)
-    insert, beam = insert or captioner.default_insert, beam or captioner.default_beam
-    settings = fingerprint(captioner.model.fingerprint(), captioner.engine.numerics, insert, beam)
+    insert, beam = captioner.settle(insert, beam, polarity)
+    settings = fingerprint(captioner.model.fingerprint(), captioner.engine.numerics, insert, beam, polarity)
     deliver(
         photos,
-        lambda pending: captioner.stream(pending, insert, beam),
+        lambda pending: captioner.stream(pending, insert, beam, polarity),
         lambda result: result["caption"],
         title="Captions",
         file=ResultFile(out, settings, COLUMNS, dict) if out else None,

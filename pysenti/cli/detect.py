@@ -24,6 +24,7 @@ def command(
 ) -> None:
     """Give photos their most probable labels.
 
+    The shipped model gives a sentiment from -1 to 1, and the terms that fit the photo best.
     PATH is a photo, a folder (searched to any depth) or a list file.
     """
     from pysenti import Detector
@@ -36,7 +37,8 @@ def command(
     detector = Detector.load(model, engine, gpu, precision)
     settings = fingerprint(detector.model.fingerprint(), detector.engine.numerics, top)
     ranks = range(1, min(top, len(detector.labels)) + 1)
-    columns = ["image", *(f"{key}{rank}" for rank in ranks for key in ("label", "score")), "error"]
+    ranked = (f"{key}{rank}" for rank in ranks for key in ("label", "score"))
+    columns = ["image", *(["sentiment"] if detector.knows_sentiment else []), *ranked, "error"]
     file = ResultFile(out, settings, columns, _cells) if out else None
     deliver(
         photos, lambda pending: detector.stream(pending, top), _as_text, title="Labels", file=file, **output
@@ -44,7 +46,8 @@ def command(
 
 
 def _as_text(result: dict) -> str:
-    return "\t".join(f"{label['label']} {label['score']:.3f}" for label in result["labels"])
+    sentiment = [f"sentiment {result['sentiment']:+.2f}"] if "sentiment" in result else []
+    return "\t".join([*sentiment, *(f"{label['label']} {label['score']:.3f}" for label in result["labels"])])
 
 
 def _cells(result: dict) -> dict:
