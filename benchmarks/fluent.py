@@ -79,18 +79,30 @@ def polarity(captioner: Captioner, oasis: Path) -> None:
 def captions(captioner: Captioner, run: Path, split: str) -> None:
     """CIDEr and the variety of terms, on the features in the captioner's run folder."""
     references = {photo.path: photo.captions for photo in load_dataset(run / "dataset").splits[split]}
-    for method in ("none", "paper", "fluent"):
-        results = caption_split(RunFolder.open(run), captioner, split, method)
-        scored = evaluate(
-            {result["image"]: result["caption"] for result in results}, references, meteor=False
-        )
-        with_term = sum(bool(result["term"]) for result in results)
-        negative = sum(result["polarity"] == "negative" for result in results)
+
+    def scores(texts: Sequence[str]) -> str:
+        found = evaluate(dict(zip((r["image"] for r in results["none"]), texts)), references, False).scores()
+        return f"CIDEr {found['cider']:.3f}, BLEU-4 {found['bleu4']:.3f}"
+
+    methods = ("none", "paper", "fluent")
+    results = {method: caption_split(RunFolder.open(run), captioner, split, method) for method in methods}
+    for method, rows in results.items():
+        with_term = sum(bool(row["term"]) for row in rows)
+        negative = sum(row["polarity"] == "negative" for row in rows)
         click.echo(
-            f"{method}: CIDEr {scored.scores()['cider']:.4f}, BLEU-4 {scored.scores()['bleu4']:.4f}; "
-            f"{with_term} of {len(results)} have a term, {negative} a negative one; "
-            f"{term_statistics(results, references)}"
+            f"{method}: {scores([row['caption'] for row in rows])}; {with_term} of {len(rows)} have a term, "
+            f"{negative} a negative one; {term_statistics(rows, references)}"
         )
+    for places, words in (("fluent", "paper"), ("paper", "fluent")):
+        swapped = [with_term_as(row, other["term"]) for row, other in zip(results[places], results[words])]
+        click.echo(f"{words}'s words in {places}'s places: {scores(swapped)}")
+
+
+def with_term_as(result: dict, text: str) -> str:
+    """The caption with `text` for the inserted word, which may also be in the sentence already."""
+    words, factual = result["caption"].split(), result["factual"].split()
+    place = next(n for n, word in enumerate(words) if word == result["term"] and factual[n : n + 1] != [word])
+    return " ".join([*words[:place], text, *words[place + 1 :]])
 
 
 @main.command()
@@ -112,8 +124,8 @@ def sample(captioner: Captioner, run: Path, coco: Path, oasis: Path, sizes: Sequ
         names = shuffled(rows, seed)[:size]
         features = np.stack([rows[name] for name in names])
         for name, *results in zip(names, *(captioner.describe(features, way) for way in ("paper", "fluent"))):
-            marked = (f" {r['caption']} ".replace(f" {r['term']} ", f" **{r['term']}** ", 1) for r in results)
-            click.echo(f"| {name} |{'|'.join(marked)}|")
+            marked = (with_term_as(result, f"**{result['term']}**") for result in results)
+            click.echo(f"| {name} | {' | '.join(marked)} |")
 
 
 @main.command(name="time")

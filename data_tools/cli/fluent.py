@@ -22,6 +22,11 @@ from pysenti.cli.options import EXISTING_FILE, EXISTING_FOLDER, FOLDER, device_o
     "By default, the shipped model's pair scores are kept.",
 )
 @click.option(
+    "--everyday",
+    type=click.Path(exists=True, path_type=Path),
+    help="Unrated photos that are mostly pleasant: a folder, a list, or a run's dataset folder.",
+)
+@click.option(
     "--cuts",
     type=(float, float),
     metavar="LOW HIGH",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Sequence
 
@@ -19,10 +20,11 @@ from data_tools.fluent.mood import (
     polarities,
 )
 from data_tools.fluent.pairs import count_pairs, pair_table
-from data_tools.fluent.ratings import Rating, held_out_groups, read_ratings
-from pysenti.captioning.dataset import VOCABULARY_FILE
+from data_tools.fluent.ratings import held_out_groups, read_ratings
+from data_tools.splits import shuffled
+from pysenti.captioning.dataset import DATASET_FILE, VOCABULARY_FILE, load_dataset
 from pysenti.captioning.vocabulary import Vocabulary
-from pysenti.cnn import FEATURE_BLOB
+from pysenti.cnn import FEATURE_BLOB, Cnn
 from pysenti.engines import Engine
 from pysenti.errors import PysentiError, about
 from pysenti.experiments.features import cached_features
@@ -30,6 +32,9 @@ from pysenti.files import exclusive, file_sha256, staged, write_json
 from pysenti.fluent.model import NAME, FluentModel, fluent_net, write_fluent
 from pysenti.formats.network import Network
 from pysenti.model_folder import ModelFolder
+from pysenti.photo_lists import photo_paths
+
+MAX_EVERYDAY = 512
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,7 @@ class Lessons:
     ratings: Path
     images: Path
     pairs: Sequence[Path] = ()  # with none, the shipped model's pair scores are kept
+    everyday: Path | None = None  # unrated photos that are mostly pleasant
     cuts: Cuts | None = None
     hold_out: float = 0.0  # the share of the groups that is only tested on
     seed: int = 0
@@ -55,13 +61,17 @@ def build_fluent(
     with about(lessons.ratings):  # before the photos take their minutes
         check_enough([rating for rating in ratings if rating.group not in held_out], cuts)
     nouns, terms, scores = _pair_scores(model, lessons, engine)
+    unrated = _everyday_photos(lessons.everyday) if lessons.everyday else []
 
-    ratings, features = _standard_features(model, ratings, engine, cache)
+    cnns, by_path = model.cnns(), {rating.path: rating for rating in ratings}
+    readable, features = _standard_features(cnns, list(by_path), engine, cache)
+    everyday = _standard_features(cnns, unrated, engine, cache)[1] if unrated else features[:0]
+    ratings = [by_path[path] for path in readable]
     trains = np.array([rating.group not in held_out for rating in ratings])
     training = [rating for rating in ratings if rating.group not in held_out]
     with about(lessons.ratings):
         check_enough(training, cuts)
-    sentiment = fit_sentiment(features[trains], training, cuts, lessons.seed)
+    sentiment = fit_sentiment(features[trains], training, cuts, lessons.seed, everyday)
     energy = fit_energy(features[trains], training, lessons.seed)
     signs = polarities(ratings, cuts)
     record = {
@@ -72,6 +82,7 @@ def build_fluent(
         "hold_out": lessons.hold_out,
         "training_photos": len(training),
         "held_out_photos": len(ratings) - len(training),
+        "everyday_photos": len(everyday),
         "cross_validated_accuracy": balanced_accuracy(signs[trains], sentiment.unseen),
         "held_out_accuracy": balanced_accuracy(
             signs[~trains], features[~trains] @ sentiment.weight + sentiment.bias
@@ -108,17 +119,22 @@ def _pair_scores(
     return list(shipped), list(rows[0]), np.array([list(row.values()) for row in rows])
 
 
+def _everyday_photos(path: Path) -> list[str]:
+    """Of a caption dataset, only training photos: the others must stay unseen for its scores."""
+    if (path / DATASET_FILE).is_file():
+        return [photo.path for photo in load_dataset(path).splits["train"][:MAX_EVERYDAY]]
+    return shuffled(photo_paths([path.resolve()]), 0)[:MAX_EVERYDAY]
+
+
 def _standard_features(
-    model: ModelFolder, ratings: Sequence[Rating], engine: Engine, cache: Path
-) -> tuple[list[Rating], np.ndarray]:
-    """The ratings of the readable photos, and what the layer "rate" sees of each."""
-    by_path = {rating.path: rating for rating in ratings}
-    paths, batches = zip(*cached_features(model.cnns(), FEATURE_BLOB, list(by_path), engine, cache))
+    cnns: Sequence[Cnn], photos: Sequence[str], engine: Engine, cache: Path
+) -> tuple[list[str], np.ndarray]:
+    """The readable photos, and what the layer "rate" sees of each."""
+    paths, batches = zip(*cached_features(cnns, FEATURE_BLOB, photos, engine, cache))
     features = np.concatenate(batches)
     network = Network(fluent_net(features.shape[1]), {})
-    standardise = engine.load(network, {"features": features.shape}, ["standard"])
-    readable = [by_path[path] for batch in paths for path in batch]
-    return readable, standardise({"features": features})["standard"].reshape(features.shape).astype(float)
+    standard = engine.load(network, {"features": features.shape}, ["standard"])({"features": features})
+    return list(chain(*paths)), standard["standard"].reshape(features.shape).astype(float)
 
 
 def _source(path: Path) -> dict[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
+from hashlib import blake2b
 from math import exp
 from typing import Collection, Iterator, Sequence
 
@@ -12,16 +13,22 @@ from pysenti.fluent.model import Mood, PairScores
 from pysenti.fluent.phrases import BEINGS, Phrase, noun_phrases
 from pysenti.fluent.words import PEOPLE, UNKNOWN, Term, has_role, is_plural, singular, terms
 
-# In the units of the pair scores, which are log probabilities. Set on Flickr8k's dev list.
+# In the units of the pair scores, which are logs of probability ratios. Set on Flickr8k's dev list.
 PAIR_WEIGHT = 0.5
-STRENGTH_WEIGHT = 3.0
-ENERGY_WEIGHT = 1.0
+WELL_KNOWN = 1.0  # a pair with this score gains nothing from being said more often
+STRENGTH_WEIGHT = 2.5
+ENERGY_WEIGHT = 0.5
 CUE_BONUS = 1.2
-SUBJECT_BONUS = 0.5
+SUBJECT_BONUS = 0.2
+BLAND_PENALTY = 0.35  # a term that suits anything says little
+AWKWARD_PENALTY = 0.5
 KIND_PENALTIES = {UNKNOWN: 3.0, "clothes": 1.5, "thing": 1.0, "gear": 1.0}
 CLASH_PENALTY = 4.0
-SCENE = "scene"
 SCENE_PENALTY = 100.0  # a last resort, since it adds more words than the term
+VARIETY = 1.5  # a candidate this near the best may be taken in its place
+
+SCENE = "scene"
+STEM = 4  # letters: "a playful dog plays" and "a dirty dirt bike" are repeats
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,11 @@ class Candidate:
 def insert_fluent(
     words: Sequence[str], nouns: Collection[str], mood: Mood, pairs: PairScores, polarity: str | None = None
 ) -> Insertion:
-    best = max(candidates(words, nouns, mood, pairs, polarity), key=lambda candidate: candidate.score)
+    sentence = " ".join(words)
+    best = max(
+        candidates(words, nouns, mood, pairs, polarity),
+        key=lambda candidate: candidate.score + VARIETY * _lot(sentence, candidate.term),
+    )
     term, phrase = best.term, best.phrase
     article = "an" if term.word[0] in "aeiou" else "a"
     if not phrase:
@@ -65,22 +76,20 @@ def candidates(
     words: Sequence[str], nouns: Collection[str], mood: Mood, pairs: PairScores, polarity: str | None = None
 ) -> Iterator[Candidate]:
     polarity = polarity or ("positive" if mood.sentiment >= 0 else "negative")
-    present = frozenset(words)
+    present, stems = frozenset(words), {word[:STEM] for word in words}
     undressed = any(has_role(word, "undressed") for word in words)
-    for phrase in (*noun_phrases(words, nouns), None):
-        kinds = phrase.kinds if phrase else frozenset({SCENE})
-        noun = singular(phrase.noun) if phrase else SCENE
-        said = pairs.get(noun if phrase else "") or pairs.get(f"<{min(kinds)}>", {})
-        place = _place_score(phrase, words) if phrase else -SCENE_PENALTY
-        if undressed and kinds & PEOPLE:
-            kinds = frozenset({UNKNOWN})
-        allowed = terms_for(kinds, polarity, bool(phrase and phrase.may_be_people))
-        fresh = [term for term in allowed if term.word not in present]
-        for term in fresh if phrase else fresh or allowed:
-            score = place + PAIR_WEIGHT * said.get(term.word, -10) + _mood_score(term, mood)
-            score += CUE_BONUS * bool(term.cues & present)
-            score -= CLASH_PENALTY * bool(phrase and _clashes(term, phrase, words))
-            yield Candidate(score, term, phrase)
+    for phrase in noun_phrases(words, nouns):
+        kinds = frozenset({UNKNOWN}) if undressed and phrase.kinds & PEOPLE else phrase.kinds
+        said = pairs.get(singular(phrase.noun)) or pairs.get(f"<{min(kinds)}>", {})
+        place = _place_score(phrase, words)
+        for term in terms_for(kinds, polarity, phrase.may_be_people):
+            if term.word[:STEM] not in stems:
+                pair = PAIR_WEIGHT * min(said.get(term.word, -WELL_KNOWN), WELL_KNOWN)
+                clash = CLASH_PENALTY * _clashes(term, phrase, words)
+                yield Candidate(place + pair + _term_score(term, mood, present) - clash, term, phrase)
+    for term in terms_for(frozenset({SCENE}), polarity):
+        repeats = (term.word[:STEM] in stems) + (term.word in present)
+        yield Candidate(_term_score(term, mood, present) - SCENE_PENALTY * (1 + repeats), term, None)
 
 
 @lru_cache(maxsize=None)
@@ -93,20 +102,34 @@ def terms_for(kinds: frozenset[str], polarity: str, may_be_people: bool = False)
     )
 
 
-def _mood_score(term: Term, mood: Mood) -> float:
+def _lot(sentence: str, term: Term) -> float:
+    """From 0 to 1, and the same in every run and batch. Without it, half of all photos are "happy"."""
+    return blake2b(f"{term.word} {sentence}".encode(), digest_size=1).digest()[0] / 255
+
+
+def _term_score(term: Term, mood: Mood, present: frozenset[str]) -> float:
     """A strong word needs a strong feeling. A polarity forced against the photo's gets the mildest."""
     wanted = 1 / 3 + 2 / 3 * max(0, mood.sentiment if term.feeling > 0 else -mood.sentiment)
-    return ENERGY_WEIGHT * term.energy * mood.energy - STRENGTH_WEIGHT * abs(abs(term.feeling) - wanted)
+    score = ENERGY_WEIGHT * term.energy * mood.energy - STRENGTH_WEIGHT * abs(abs(term.feeling) - wanted)
+    score -= BLAND_PENALTY * (UNKNOWN in term.kinds)
+    return score + (CUE_BONUS if term.cues & present else -CLASH_PENALTY * has_role(term.word, "needs_cue"))
 
 
 def _place_score(phrase: Phrase, words: Sequence[str]) -> float:
-    return SUBJECT_BONUS * (phrase.start <= 1) - max(KIND_PENALTIES.get(kind, 0) for kind in phrase.kinds)
+    """Awkward: "a happy man and a woman", which seems to leave her out, and "a nice large building"."""
+    awkward = _is_joined(phrase, words) + (words[phrase.start] in ("big", "large", "small"))
+    by_kind = max(KIND_PENALTIES.get(kind, 0) for kind in phrase.kinds)
+    return SUBJECT_BONUS * (phrase.start <= 1) - AWKWARD_PENALTY * awkward - by_kind
+
+
+def _is_joined(phrase: Phrase, words: Sequence[str]) -> bool:
+    return "and" in (*words[max(phrase.start - 2, 0) : phrase.start], *words[phrase.end : phrase.end + 1])
 
 
 def _clashes(term: Term, phrase: Phrase, words: Sequence[str]) -> bool:
     """Allowed, but odd: "a sad girl smiles", "two lonely dogs", "a calm peaceful lake"."""
     if term.feeling < 0 and phrase.kinds & BEINGS and any(has_role(word, "glad") for word in words):
         return True
-    if term.word == "lonely" and is_plural(phrase.noun):
+    if term.word == "lonely" and (is_plural(phrase.noun) or _is_joined(phrase, words)):
         return True
     return any(word in terms() for word in words[phrase.start : phrase.end])

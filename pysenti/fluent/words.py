@@ -43,7 +43,7 @@ class Term:
 
 @lru_cache(maxsize=None)
 def terms() -> Mapping[str, Term]:
-    cues = defaultdict(list)
+    cues: dict[str, list[str]] = defaultdict(list)
     for row in word_rows(WORDS / "cues.txt"):
         colon = row.index(":")
         for word in row[:colon]:

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from pysenti import Captioner, Detector, PysentiError, model_folder
+from pysenti.captioning.dataset import load_dataset
+from pysenti.fluent.words import terms
 from tests.support import invoke
 
 VALENCES = {"red": 6, "green": 2, "blue": 7}
@@ -42,10 +44,11 @@ def photos(lab):
 
 
 def test_the_new_model_takes_the_polarity_from_the_photo_and_the_pairs_from_the_text(model, photos):
-    results = Captioner.load(model).caption(photos)
+    captioner = Captioner.load(model)
+    results, for_dogs = captioner.caption(photos), captioner.fluent.pair_scores["dog"]
     assert [result["polarity"] for result in results] == ["positive", "negative", "positive"]
-    assert results[0]["caption"].startswith("a playful dog")
-    assert "playful" not in results[0]["factual"]
+    assert results[0]["caption"].replace(f"{results[0]['term']} ", "").endswith(results[0]["factual"][1:])
+    assert max(for_dogs, key=for_dogs.get) == "playful"
 
 
 def test_the_papers_method_and_the_first_models_default_are_untouched(lab, model, photos):
@@ -72,7 +75,7 @@ def test_detect_with_no_model_gives_the_sentiment_and_the_terms(model, photos, t
     monkeypatch.setattr(model_folder, "SHIPPED", model)
     red, green, _ = Detector.load().detect(photos, top=2)
     assert -1 <= green["sentiment"] < 0 < red["sentiment"] <= 1
-    assert (len(red["labels"]), red["labels"][0]["label"]) == (2, "playful")
+    assert [terms()[label["label"]].polarity for label in red["labels"]] == ["positive"] * 2
     assert "sentiment +0." in invoke("pysenti", "detect", photos[0])
     invoke("pysenti", "detect", photos[0], "--top", 1, "--out", tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().startswith("image,sentiment,label1,score1,error\n")
@@ -82,6 +85,13 @@ def test_with_no_pairs_the_shipped_scores_are_kept(model, teach, tmp_path, monke
     monkeypatch.setattr(model_folder, "SHIPPED", model)
     teach(tmp_path / "own", pairs=())
     assert Captioner.load(tmp_path / "own").fluent.pair_scores == Captioner.load().fluent.pair_scores
+
+
+def test_everyday_photos_come_from_a_folder_or_from_a_datasets_training_split(lab, teach, tmp_path):
+    training = len(load_dataset(lab.captions).splits["train"])
+    for source, count in ((lab.folder / "photos", len(lab.photos)), (lab.captions, training)):
+        teach(tmp_path / "out", "--everyday", source, "--overwrite")
+        assert Captioner.load(tmp_path / "out").model.settings["fluent"]["everyday_photos"] == count
 
 
 def test_a_captioner_that_was_not_taught_says_how_to_teach_it(lab, photos):

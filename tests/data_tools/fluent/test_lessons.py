@@ -62,6 +62,19 @@ def test_the_sentiment_is_zero_between_the_polarities_though_one_is_rare():
     assert not fit_energy(features, ratings, seed=0).weight.any()
 
 
+def test_everyday_photos_pull_their_like_towards_positive():
+    random = np.random.RandomState(0)
+    valences = np.tile([2.0, 6.0], 50)
+    features = random.normal(size=(100, 20)) + np.outer(valences, np.eye(20)[0])
+    everyday = random.normal(size=(200, 20)) + 4 * np.eye(20)[0] + 5 * np.eye(20)[1]
+    ratings = [Rating(str(row), str(row), valence, None) for row, valence in enumerate(valences)]
+    plain, pulled = (fit_sentiment(features, ratings, (3, 6), 0, extra) for extra in (None, everyday))
+    assert (
+        np.mean(everyday @ pulled.weight + pulled.bias) > np.mean(everyday @ plain.weight + plain.bias) + 0.2
+    )
+    assert len(pulled.unseen) == 100
+
+
 def test_validation_gives_no_credit_for_knowing_a_group():
     random = np.random.RandomState(0)
     features = random.normal(size=(200, 400)).repeat(2, axis=0)

@@ -1,10 +1,10 @@
-from collections import defaultdict
+from math import exp
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pysenti.fluent.choice import candidates, insert_fluent, ranked_terms, terms_for
+from pysenti.fluent.choice import VARIETY, candidates, insert_fluent, ranked_terms, terms_for
 from pysenti.fluent.model import Mood
 from pysenti.fluent.words import PEOPLE, UNKNOWN, WORDS, kinds, listed_nouns, terms
 from pysenti.lexicon import word_rows
@@ -100,9 +100,11 @@ sentences = st.lists(st.sampled_from(SOME_WORDS), min_size=1, max_size=12)
 
 
 def wanting(term, noun=None):
-    """Pair scores that want this term above all else."""
-    rows = [noun] if noun else [*listed_nouns(), *NOUNS]
-    return {row: defaultdict(float, {term: 1000.0}) for row in rows}
+    """Pair scores that rule out all but this term."""
+    nothing = dict.fromkeys(terms(), -1000.0)
+    return {
+        row: {**nothing, term: 1.0} if noun in (None, row) else nothing for row in [*listed_nouns(), *NOUNS]
+    }
 
 
 def caption(sentence, term, noun=None):
@@ -182,6 +184,11 @@ def test_a_smiling_person_is_not_called_sad_if_a_place_can_carry_the_term():
     )
 
 
+def test_a_term_does_not_echo_a_word_of_the_sentence():
+    assert "dirty" not in caption("a dirt bike", "dirty")
+    assert "playful" not in caption("a dog plays", "playful")
+
+
 def test_a_stronger_feeling_gets_a_stronger_term():
     mild, strong = (insert_fluent(["a", "man"], NOUNS, Mood(value, 0), {}).term for value in (-0.1, -1))
     assert terms()[strong].feeling < terms()[mild].feeling < 0
@@ -202,9 +209,9 @@ def test_any_sentence_gets_one_new_term_of_the_right_polarity_and_keeps_its_word
 
 
 @given(sentences, moods)
-def test_the_best_ranked_term_is_the_captions(words, mood):
+def test_the_captions_term_is_among_the_best_ranked(words, mood):
     names, shares = zip(*ranked_terms(words, NOUNS, mood, {}))
-    assert names[0] == insert_fluent(words, NOUNS, mood, {}).term
+    assert shares[names.index(insert_fluent(words, NOUNS, mood, {}).term)] >= shares[0] * exp(-VARIETY - 1e-9)
     assert list(shares) == sorted(shares, reverse=True)
     assert sum(shares) == pytest.approx(1)
 
