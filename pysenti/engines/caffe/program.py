@@ -13,7 +13,9 @@ from pysenti.engines.caffe.devices import caffe_program
 from pysenti.errors import PysentiError
 
 # Results and warnings. The rest is thousands of lines on setting up each layer.
-WORTH_SHOWING = re.compile(r"[WEF]\d{4} |I.* (\w*solver|caffe)\.cpp:\d+\] (?!Initializing solver|Creating)")
+WORTH_SHOWING = re.compile(
+    r"[WEF]\d{4} |I.* (\w*solver|caffe)\.cpp:\d+\] (?!Initializing solver|Creating|Gradient clip)"
+)
 
 
 @contextmanager

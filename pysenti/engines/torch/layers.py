@@ -40,7 +40,18 @@ def relu(step: ShapedLayer, mode: Mode) -> Operation:
 
 def dropout(step: ShapedLayer, mode: Mode) -> Operation:
     ratio = step.layer.dropout_param.dropout_ratio
-    return lambda values: functional.dropout(values, ratio, mode.training)
+    if not (mode.training and ratio and mode.device.type == "cpu"):
+        return lambda values: functional.dropout(values, ratio, mode.training)
+
+    def drop(values: Tensor) -> Tensor:
+        """On a CPU each random draw is slow, so one of 64 bits serves four values."""
+        draws = (
+            torch.empty(-(-values.numel() // 4), dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
+        )
+        kept = draws[: values.numel()].view(values.shape) >= int(ratio * 2**16) - 2**15
+        return values * kept.to(values.dtype) * (1 / (1 - ratio))
+
+    return drop
 
 
 def power(step: ShapedLayer, mode: Mode) -> Operation:

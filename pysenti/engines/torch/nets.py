@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterator
+from typing import Callable, Iterator
 
 import torch
 from torch import Tensor
@@ -10,7 +10,7 @@ from torch import Tensor
 from pysenti.engines.torch.devices import Placement
 from pysenti.engines.torch.feeding import feed
 from pysenti.engines.torch.fusion import build_graph
-from pysenti.engines.torch.graph import Blobs, Graph, Params, loss_weights
+from pysenti.engines.torch.graph import Blobs, Params, loss_weights
 from pysenti.engines.torch.operation import Mode
 from pysenti.formats.nets import output_names
 from pysenti.formats.schema import Message
@@ -25,7 +25,7 @@ class FedNet:
         shaped = infer_shapes(net)
         self.params = params
         self.outputs = output_names(net)
-        self.graph: Graph = build_graph(
+        self.graph: Callable[[Blobs, Params], tuple[Blobs, Tensor | float]] = build_graph(
             shaped, Mode(training, placement.device, placement.dtype), self.outputs
         )
         self.batches = feed(shaped, placement, training, workers)

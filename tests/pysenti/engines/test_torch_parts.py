@@ -5,8 +5,9 @@ import pytest
 
 from pysenti.formats.shapes import infer_shapes
 from pysenti.workers import Workers
-from tests.random_jobs import layer
-from tests.small_models import parse_net, write_lmdb
+from tests.random_jobs import RECORDED, layer, weight_change, write_job
+from tests.small_models import distance, parse_net, write_lmdb
+from tests.support import invoke
 
 pytestmark = pytest.mark.torch
 
@@ -75,3 +76,31 @@ def test_the_torch_engine_builds_every_layer_type_that_passes_the_checks():
     from pysenti.formats.shapes import RULES
 
     assert set(BUILDERS) == set(RULES) - {"Data", "Input"}
+
+
+@pytest.mark.parametrize("ratio", [0.1, 0.5, 0.7])
+def test_dropout_drops_its_share_and_keeps_the_mean(ratio):
+    import torch
+
+    from pysenti.engines.torch.layers import dropout
+    from pysenti.engines.torch.operation import Mode
+
+    net = parse_net(
+        'input: "x" input_dim: [1, 1, 1, 1]'
+        + layer("d", "Dropout", ["x"], f"dropout_param {{ dropout_ratio: {ratio} }}")
+    )
+    torch.manual_seed(0)
+    values = dropout(infer_shapes(net)[1], Mode(True, torch.device("cpu"), torch.float32))(
+        torch.ones(50_001, 4)
+    )
+    assert (values == 0).float().mean(0).tolist() == pytest.approx([ratio] * 4, abs=0.01)
+    assert values.mean().item() == pytest.approx(1, abs=0.02)
+
+
+def test_a_compiled_net_trains_as_caffe_did(tmp_path, monkeypatch):
+    from pysenti.engines.torch import training, tuning
+
+    monkeypatch.setattr(training, "tune_for_training", lambda net, *_: tuning.compile_net(net, "aot_eager"))
+    solver, start = write_job(tmp_path, 1)
+    invoke("pysenti", "train", "-solver", solver, "-weights", start, "--precision", "fp32")
+    assert distance(weight_change(tmp_path), np.load(RECORDED)["1"]) < 1e-3
