@@ -21,10 +21,10 @@ from pysenti.experiments.run_folder import RunFolder
 from pysenti.feature_file import FeatureBatches, write_features
 from pysenti.files import file_sha256, files_fingerprint, fingerprint
 from pysenti.formats.nets import find_layer, resolve
-from pysenti.formats.prototxt import packaged_solver, to_text
+from pysenti.formats.prototxt import packaged_solver, to_text, write_prototxt
 from pysenti.formats.schema import TEST, TRAIN
 
-EPOCHS = 10
+EPOCHS = 8
 MIN_ITERATIONS = 300  # a small dataset needs more than EPOCHS to learn a sentence
 
 
@@ -80,6 +80,7 @@ def prepare_captioner(
         if not unfilled:
             return
         save_dataset(dataset, out / "dataset")
+        write_prototxt(out / "deploy.prototxt", resolve(net, stages=["step"]))
         if counts:
             counts.save(out / BIGRAMS_FILE)
 

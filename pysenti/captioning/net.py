@@ -15,7 +15,8 @@ def captioner_net(feature_size: int, vocabulary_size: int, captions_per_record: 
         feature_size + captions_per_record * time_steps(net),
     ]
     find_layer(net, "input").input_param.shape[0].dim[1] = feature_size
-    find_layer(net, "repeat_photo").tile_param.tiles = captions_per_record
+    for name in ("repeat_photo", "repeat_topic"):
+        find_layer(net, name).tile_param.tiles = captions_per_record
     find_layer(net, "embed_word").embed_param.input_dim = vocabulary_size
     find_layer(net, "predict").inner_product_param.num_output = vocabulary_size
     return net

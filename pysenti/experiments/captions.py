@@ -7,21 +7,18 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
-import numpy as np
-
 from pysenti.captioning.captioner import BIGRAMS_FILE, Captioner
 from pysenti.captioning.dataset import VOCABULARY_FILE, load_dataset
 from pysenti.captioning.methods import SYSTEMS
-from pysenti.captioning.net import captioner_net
-from pysenti.captioning.vocabulary import Vocabulary, caption_words
+from pysenti.captioning.vocabulary import caption_words
 from pysenti.cnn import FEATURE_BLOB, Cnn, backbone_cnn
 from pysenti.engines import Engine
 from pysenti.errors import PysentiError
 from pysenti.experiments.run_folder import RunFolder
 from pysenti.feature_file import read_features
 from pysenti.files import write_json, write_text
-from pysenti.formats.nets import resolve
 from pysenti.formats.network import Network
+from pysenti.formats.prototxt import read_net
 from pysenti.model_folder import ModelFolder, write_cnn, write_network, write_settings
 from pysenti.progress import note
 from pysenti.reports.gallery import PHOTOS_PER_PAGE, write_gallery
@@ -30,7 +27,7 @@ from pysenti.scoring import METRICS
 from pysenti.scoring import evaluate as score_captions
 
 BEAM = 3
-LENGTH_POWER = 0.0
+LENGTH_POWER = 0.5  # chosen on Flickr8k's dev list
 PHOTOS_PER_SEARCH = 128
 
 
@@ -47,8 +44,7 @@ def package(run: RunFolder, folder: Path) -> None:
     cnns = system_cnns(settings["backbone"], run.optional_path("weights"), run.optional_path("second_model"))
     if [cnn.identity(FEATURE_BLOB) for cnn in cnns] != settings["networks"]:
         raise PysentiError(f"{run.path}: the networks that made its features have changed since")
-    feature_size = sum(int(np.prod(cnn.shape(FEATURE_BLOB))) for cnn in cnns)
-    net = resolve(captioner_net(feature_size, len(Vocabulary.load(vocabulary_path).words)), stages=["step"])
+    net = read_net(run.path / "deploy.prototxt")
     write_network(folder, "decoder", Network.checked(net, run.trained_weights(), run.last_snapshot()))
     for source in filter(Path.exists, (vocabulary_path, run.path / BIGRAMS_FILE)):
         shutil.copyfile(source, folder / source.name)

@@ -16,7 +16,7 @@ from pysenti.files import exclusive, remove, write_json
 from pysenti.formats.blobs import Weights, read_weights
 from pysenti.formats.prototxt import read_solver
 from pysenti.text_files import read_json
-from pysenti.training.snapshots import snapshot_files, snapshot_path
+from pysenti.training.snapshots import snapshot_files, snapshot_path, training_lock
 
 FORMAT = 1
 
@@ -48,12 +48,15 @@ class RunFolder:
                     yield False
                     return
                 if snapshot_files(self.snapshot_prefix) or self.model.exists() or self.results.exists():
-                    cause = f"with another {', '.join(changed)}" if changed else f"that has lost {ready.name}"
+                    cause = (
+                        f"that differs in {', '.join(changed)}" if changed else f"that has lost {ready.name}"
+                    )
                     raise PysentiError(
                         f"{self.path}: it holds a run {cause}. "
                         "Give this one another RUN=name, or delete that folder"
                     )
-                remove(self.path)
+                with exclusive(training_lock(self.snapshot_prefix)):
+                    remove(self.path)
             write_json(self.path / "run.json", {"format": FORMAT, **self.settings})
             yield True
 

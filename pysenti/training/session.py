@@ -16,7 +16,13 @@ from pysenti.formats.schema import Message, enum_name
 from pysenti.progress import note
 from pysenti.training.job import prepare_job
 from pysenti.training.monitor import monitoring
-from pysenti.training.snapshots import check_finite, latest_snapshot, set_aside_after, snapshot_path
+from pysenti.training.snapshots import (
+    check_finite,
+    latest_snapshot,
+    set_aside_after,
+    snapshot_path,
+    training_lock,
+)
 from pysenti.workers import Workers
 
 
@@ -48,7 +54,7 @@ def train(
     prefix, leads = solver.snapshot_prefix, Workers.current().leads
     with ExitStack() as stack:
         if leads:
-            stack.enter_context(exclusive(Path(f"{prefix}_iter")))
+            stack.enter_context(exclusive(training_lock(prefix)))
         with ExitStack() if leads else redirect_stderr(StringIO()):  # one worker's report is enough
             job = prepare_job(solver, weights, latest_snapshot(solver) if resume else snapshot, allow_fresh)
         if job.first_iteration >= solver.max_iter:

@@ -32,6 +32,11 @@ def snapshot_path(prefix: str, iteration: int, suffix: str) -> Path:
     return Path(f"{prefix}_iter_{iteration}.{suffix}")
 
 
+def training_lock(prefix: str) -> Path:
+    """What a training locks, so that nothing else writes its snapshots."""
+    return Path(f"{prefix}_iter")
+
+
 def read_snapshot(path: Path, shaped: Sequence[ShapedLayer], solver_type: str) -> Snapshot:
     state = read_message(path, SolverState(), "solverstate")
     shapes = [blob.shape for blob in learnables(shaped)] * (2 if solver_type == "Adam" else 1)

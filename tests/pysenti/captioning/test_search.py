@@ -23,7 +23,7 @@ def make_network(seed):
     net = resolve(small_captioner(words=len(WORDS)), stages=["step"])
     weights = random_weights(net, seed)
     weights["predict"][0] = weights["embed_word"][0]
-    weights["next_vector"][0] *= 4
+    weights["context"][0] *= 4
     weights["predict"][1][UNKNOWN] += 3  # so that it would often win
     return Network(net, weights)
 
@@ -40,7 +40,12 @@ def next_word_probabilities(weights, features, words):
         )
         cell = cell / (1 + np.exp(-f)) + np.tanh(g) / (1 + np.exp(-i))
         hidden = np.tanh(cell) / (1 + np.exp(-o))
-    vector = weights["next_vector"][0] @ hidden + weights["next_vector"][1]
+    vector = (
+        weights["context"][0] @ hidden
+        + weights["context"][1]
+        + weights["topic"][0] @ photo
+        + weights["topic"][1]
+    )
     odds = np.exp(weights["predict"][0] @ vector + weights["predict"][1])
     return odds / odds.sum()
 

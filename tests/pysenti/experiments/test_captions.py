@@ -63,7 +63,7 @@ def test_a_finished_run_is_neither_redone_nor_replaced(lab):
     written = solver.stat().st_mtime_ns
     same = ("captioner", lab.captions, "imagenet+", "--system", "imagenet+", "--max-iter", 40)
     lab.prepare(*same)
-    assert "holds a run with another seed" in lab.prepare(*same, "--seed", 1, status=1)
+    assert "holds a run that differs in seed" in lab.prepare(*same, "--seed", 1, status=1)
     assert solver.stat().st_mtime_ns == written
 
 
