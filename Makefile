@@ -32,7 +32,7 @@ ENVS = $(if $(HAS_CAFFE),caffe) torch
 DEVICE = --engine $(ENGINE) $(call option,--gpu,GPU)
 SETTINGS = $(DEVICE) --backbone $(BACKBONE) --seed $(SEED) $(call option,--weights,WEIGHTS) $(call option,--max-iter,MAX_ITER)
 
-.PHONY: help setup demo test lint bench captions caption-table sentiment style sift sentiment-table ALWAYS
+.PHONY: help setup demo test tools lint bench captions caption-table sentiment style sift sentiment-table ALWAYS
 .SECONDARY:
 .SUFFIXES:
 
@@ -49,10 +49,10 @@ demo: $(READY)
 setup: $(ENVS:%=.envs/%/installed)
 
 ## make test                run the tests on each engine
-test: $(ENVS:%=.envs/%/tools)
+test: tools
 	$(if $(HAS_CAFFE),.envs/caffe/bin/pytest --require caffe,@echo "No packaged Caffe for this machine: testing the torch engine against outputs recorded from Caffe")
-	.envs/torch/bin/pytest --require torch$(if $(HAS_CAFFE),$(comma)parity) $(PYTEST_FLAGS)
-comma = ,
+	.envs/torch/bin/pytest --require torch,$(if $(HAS_CAFFE),parity),$(REQUIRE)
+tools: $(ENVS:%=.envs/%/tools)
 
 ## make lint                ruff and mypy
 lint: .envs/torch/tools
@@ -135,6 +135,7 @@ runs/%/results.json: runs/%/model/model.json
 	$(BIN)/pysenti evaluate $(@D) $(DEVICE)
 
 # The environments.
+comma = ,
 .envs/caffe/unpacked: scripts/install_caffe.py
 	$(if $(HAS_CAFFE),,$(error There is no packaged Caffe for this machine; use ENGINE=torch))
 	rm -rf .envs/caffe
