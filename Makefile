@@ -14,6 +14,7 @@ CLASSES = 20
 LOSS = softmax
 ROUTE = auto
 RUN =
+START =
 
 # These hold users' paths. They reach the shell quoted, and make never expands them.
 PATHS = BIGRAMS CLASSES COMMENTS DATA IMAGES LABELS PHOTOS SENTIMENT_MODEL STYLE_MODEL WEIGHTS
@@ -26,6 +27,7 @@ option = $(if $(call given,$2),$1 $(call quoted,$2))
 $(if $(filter $(ENGINE),caffe torch),,$(error ENGINE is caffe or torch))
 $(if $(word 2,$(RUN))$(filter cache tables demo,$(RUN)),$(error RUN is one word other than cache, tables and demo))
 
+$(if $(HAS_CAFFE),,$(info There is no packaged Caffe for this machine, so targets use the torch engine))
 BIN = .envs/$(ENGINE)/bin
 READY = .envs/$(ENGINE)/installed
 ENVS = $(if $(HAS_CAFFE),caffe) torch
@@ -41,7 +43,7 @@ help:
 
 ## make demo [PHOTOS=dir]   caption photos with the shipped model, and write a gallery
 demo: $(READY)
-	@echo "Captioning on the $(ENGINE) engine$(if $(HAS_CAFFE),, (there is no packaged Caffe for this machine))"
+	@echo "Captioning on the $(ENGINE) engine"
 	$(if $(call given,PHOTOS),,$(BIN)/python scripts/demo_photos.py runs/demo/photos)
 	$(BIN)/pysenti caption $(or $(call option,,PHOTOS),runs/demo/photos) $(DEVICE) --html runs/demo/gallery.html
 
@@ -50,7 +52,7 @@ setup: $(ENVS:%=.envs/%/installed)
 
 ## make test                run the tests on each engine
 test: tools
-	$(if $(HAS_CAFFE),.envs/caffe/bin/pytest --require caffe,@echo "No packaged Caffe for this machine: testing the torch engine against outputs recorded from Caffe")
+	$(if $(HAS_CAFFE),.envs/caffe/bin/pytest --require caffe)
 	.envs/torch/bin/pytest --require torch,$(if $(HAS_CAFFE),parity),$(REQUIRE)
 tools: $(ENVS:%=.envs/%/tools)
 
@@ -75,12 +77,13 @@ captions: $(CAPTIONS_RUN)/results.json
 TABLE_SYSTEMS = imagenet imagenet+ bigram $(if $(call given,STYLE_MODEL),style) $(if $(call given,SENTIMENT_MODEL),sentiment)
 caption-table: $(READY)
 	for system in $(TABLE_SYSTEMS); do $(MAKE) captions SYSTEM=$$system RUN=$(or $(RUN),$(DATASET))-$$system || exit; done
-	$(BIN)/pysenti table captions $(DATASET)
+	$(BIN)/pysenti table captions $(TABLE_SYSTEMS:%=runs/$(or $(RUN),$(DATASET))-%)
 
 ## make sentiment CLASSES=20|50|100|paper|file IMAGES=dir COMMENTS=file|LABELS=file
 ##               [LOSS=softmax|sigmoid] [ROUTE=auto|cache|photos]
 CLASS_COUNT = $(if $(filter 20 50 100 paper,$(value CLASSES)),$(CLASSES),custom)
 SENTIMENT_RUN = runs/$(or $(RUN),sentiment-$(CLASS_COUNT))
+sentiment style: START = -weights $(<D)/start.caffemodel
 sentiment: $(SENTIMENT_RUN)/results.json
 
 ## make sift CLASSES=... IMAGES=dir COMMENTS=file|LABELS=file   the SIFT+RGB baseline on the same split
@@ -127,8 +130,7 @@ $(STYLE_RUN)/solver.prototxt: ALWAYS $(READY)
 endif
 
 runs/%/model/model.json: runs/%/solver.prototxt
-	$(BIN)/pysenti train -solver $< $(if $(filter sentiment style,$(MAKECMDGOALS)),-weights $(<D)/start.caffemodel) \
-		--resume --log $(<D)/train.log $(DEVICE)
+	$(BIN)/pysenti train -solver $< $(START) --resume --log $(<D)/train.log $(DEVICE)
 	$(BIN)/pysenti package $(<D)
 
 runs/%/results.json: runs/%/model/model.json

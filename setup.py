@@ -38,7 +38,7 @@ setup(
         "scikit-learn>=1.3",
         "scipy>=1.10",
         "textblob>=0.18",
-        "torch>=2.4; python_version >= '3.9'",
+        "torch>=2.8; python_version >= '3.9'",
         "tqdm>=4.60",
         "wordsegment>=1.3",
     ],

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Collection, Iterator
 
 
 class PysentiError(Exception):
@@ -20,7 +21,7 @@ def about(path: Path | str) -> Iterator[None]:
         raise PysentiError(f"{path}: {error}") from None
 
 
-def some_of(names: Sequence[object], most: int = 5) -> str:
+def some_of(names: Collection[object], most: int = 5) -> str:
     """The first few names, for a message."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + rest
+    return ", ".join(map(str, islice(names, most))) + rest

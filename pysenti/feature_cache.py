@@ -17,7 +17,7 @@ import numpy as np
 from pysenti.batching import batches
 from pysenti.cnn import Encoder
 from pysenti.files import Busy, exclusive, files_fingerprint, fingerprint, staged
-from pysenti.images import UnreadablePhoto
+from pysenti.images import UnreadablePhoto, is_readable
 from pysenti.progress import note, progress_bar
 
 PHOTOS_PER_CHUNK = 128
@@ -33,6 +33,10 @@ class Chunk:
         with np.load(self.path) as saved:
             return {photo: cause for photo, cause in zip(self.photos, saved["causes"].tolist()) if cause}
 
+    def is_done(self) -> bool:
+        """A photo that failed may open now, after a chmod or with its drive mounted again."""
+        return self.path.exists() and not any(map(is_readable, self.errors()))
+
     def read(self) -> tuple[list[str], np.ndarray]:
         """The readable photos and their rows."""
         with np.load(self.path) as saved:
@@ -47,7 +51,7 @@ def plan_chunks(encoder: Encoder, photos: Sequence[str], folder: Path) -> list[C
 
 
 def fill_chunks(encoder: Encoder, chunks: Sequence[Chunk]) -> None:
-    missing = [chunk for chunk in chunks if not chunk.path.exists()]
+    missing = [chunk for chunk in chunks if not chunk.is_done()]
     total = sum(len(chunk.photos) for chunk in chunks)
     done = total - sum(len(chunk.photos) for chunk in missing)
     with progress_bar(encoder.blob, total, "photos", done) as bar:
@@ -61,18 +65,18 @@ def fill_chunks(encoder: Encoder, chunks: Sequence[Chunk]) -> None:
             for chunk in missing:
                 try:
                     with exclusive(chunk.path, wait):
-                        if not chunk.path.exists():
+                        if not chunk.is_done():
                             _save(chunk.path, list(counted(chunk)))
                 except Busy:
                     bar.update(len(chunk.photos))
 
 
-def fits_on_disk(encoder: Encoder, chunks: Sequence[Chunk], copies: int = 0) -> bool:
-    """Whether the missing chunks, and that many copies of all rows, leave a twentieth of the free space."""
+def fits_on_disk(encoder: Encoder, chunks: Sequence[Chunk], copies: int = 0, besides: int = 0) -> bool:
+    """Whether the missing chunks fit, with that many copies of all rows and that many other bytes."""
     rows = sum(len(chunk.photos) * (copies + (not chunk.path.exists())) for chunk in chunks)
     row_bytes = 4 * sum(prod(cnn.shape(encoder.blob)) for cnn in encoder.cnns)
     folder = next(parent for parent in chunks[0].path.absolute().parents if parent.exists())
-    return rows * row_bytes < 0.95 * shutil.disk_usage(folder).free
+    return rows * row_bytes + besides < 0.95 * shutil.disk_usage(folder).free
 
 
 def report_unreadable(chunks: Sequence[Chunk]) -> int:

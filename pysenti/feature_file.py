@@ -8,9 +8,10 @@ from typing import Iterable, Sequence, Tuple
 import numpy as np
 
 from pysenti.cnn import Encoder
-from pysenti.errors import PysentiError
+from pysenti.errors import PysentiError, some_of
 from pysenti.feature_cache import fill_chunks, fits_on_disk, plan_chunks, report_unreadable
 from pysenti.files import exclusive, files_fingerprint, fingerprint, remove, sibling, staged, write_text
+from pysenti.images import is_readable
 from pysenti.progress import note
 from pysenti.workers import worker_group
 
@@ -56,8 +57,10 @@ def extract_features(encoder: Encoder, photos: Sequence[str], path: Path, overwr
             raise PysentiError(
                 f"{path}: it exists, from other photos or settings; name another or add --overwrite"
             )
-        note(f"{path} is up to date")
-        return len(photos) - len(read_features(path)[0])
+        skipped = sorted(set(photos).difference(read_features(path)[0]))
+        if not any(map(is_readable, skipped)):
+            note(f"{path} is up to date" + f", but for the unreadable {some_of(skipped)}" * bool(skipped))
+            return len(skipped)
     if not fits_on_disk(encoder, chunks, copies=1):
         raise PysentiError(f"{path}: the disk has no room for {encoder.blob} of {len(photos):,} photos")
     with worker_group() as workers:

@@ -56,6 +56,14 @@ def load_pixels(photo: Photo, size: int) -> np.ndarray:
     return cv2.cvtColor(cv2.resize(pixels, (size, size), interpolation=cv2.INTER_LINEAR), cv2.COLOR_RGB2BGR)
 
 
+def is_readable(photo: Photo) -> bool:
+    try:
+        open_upright(photo, 1)
+    except UnreadablePhoto:
+        return False
+    return True
+
+
 def open_upright(photo: Photo, size: int) -> Image.Image:
     """The photo in RGB as a viewer shows it. A large JPEG is decoded at no less than twice `size`."""
     try:
@@ -70,7 +78,7 @@ def open_upright(photo: Photo, size: int) -> Image.Image:
     except Image.DecompressionBombError:
         raise UnreadablePhoto(photo, f"more than {MAX_PIXELS:,} pixels") from None
     except Exception as error:  # Pillow's decoders raise many kinds on a damaged file
-        raise UnreadablePhoto(photo, getattr(error, "strerror", None) or str(error)) from None
+        raise UnreadablePhoto(photo, getattr(error, "strerror", None) or str(error) or repr(error)) from None
 
 
 def _from_array(array: np.ndarray) -> Image.Image:

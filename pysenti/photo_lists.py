@@ -60,7 +60,7 @@ def photo_paths(paths: Iterable[str | os.PathLike]) -> list[str]:
 def _expand(path: str) -> Iterable[str]:
     if os.path.isdir(path):
         return (file for file in files_under(path) if file.lower().endswith(PHOTO_SUFFIXES))
-    suffix = Path(path).suffix.lower()
+    suffix = Path(path).suffix.lower() if os.path.exists(path) else ""
     if suffix in (".csv", ".tsv"):
         rows = read_table(Path(path), {"image": IMAGE_ALIASES}, headerless=PHOTO_NAME)
         return _locate((name for _, (name,) in rows), path)

@@ -11,7 +11,7 @@ import torch
 
 from pysenti.engines import choose_engine
 from pysenti.engines.torch.devices import Placement, to_array
-from pysenti.engines.torch.graph import node_of
+from pysenti.engines.torch.graph import Node, node_of
 from pysenti.engines.torch.operation import Mode
 from pysenti.engines.torch.weights import make_params
 from pysenti.errors import PysentiError, about
@@ -79,6 +79,7 @@ class Net:
                 raise PysentiError("this wrapper runs deploy nets; `pysenti test` runs one with a Data layer")
         self.inputs = [top for layer in self._net.layer if layer.type == "Input" for top in layer.top]
         self.outputs = output_names(self._net)
+        self._nodes: dict[tuple, Node] = {}  # kept, since an LSTM remembers its last state
         self.blobs = OrderedDict(
             (name, Blob(np.zeros(shape, np.float32)))
             for step in shaped
@@ -134,7 +135,10 @@ class Net:
         }
         tensors: dict[str, torch.Tensor] = {}
         for step in filter(lambda step: step.bottoms, steps):
-            node = node_of(step, Mode(self._training, placement.device, placement.dtype))
+            key = (tuple(step.layer.top), step.layer.name, tuple(step.bottoms), placement)
+            if key not in self._nodes:
+                self._nodes[key] = node_of(step, Mode(self._training, placement.device, placement.dtype))
+            node = self._nodes[key]
             tensors.update(
                 {
                     name: placement.tensor(self.blobs[name].data)

@@ -6,6 +6,7 @@ A hidden journal beside the file holds the settings, then each result with the s
 from __future__ import annotations
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterable, Iterator, Sequence
@@ -33,18 +34,19 @@ class ResultFile:
             raise PysentiError(
                 f"{self.path}: it exists, and these settings did not write it; add --overwrite to replace it"
             )
-        pending = dict.fromkeys(photos)
+        pending = {os.path.abspath(photo): photo for photo in photos}
         with staged(self._journal) as new_journal, new_journal.open("w") as journal:
             journal.write(json_line(self.settings))
             for state, result in self._entries() if resuming else ():
                 image = result["image"]
-                if image not in pending or ("error" not in result and state == _state(image)):
+                # A photo that is gone keeps its row: its drive may only be unplugged.
+                if "error" not in result and (state == _state(image) or not os.path.exists(image)):
                     journal.write(json_line([state, result]))
-                    pending.pop(image, None)
+                    pending.pop(os.path.abspath(image), None)
             self.path.write_bytes(b"")  # an empty file fits either journal, wherever a stop comes
         with self.path.open("ab") as file:
             file.writelines(self._content())
-        return list(pending)
+        return list(pending.values())
 
     def append(self, results: Iterable[dict]) -> Iterator[dict]:
         """Pass the results on, writing each as it goes by."""

@@ -6,7 +6,7 @@ from math import ceil, prod
 from pathlib import Path
 
 from data_tools.runs.caption_records import captions_per_record, write_caption_lmdb
-from data_tools.runs.folder import adopt_twin_training, write_training_files
+from data_tools.runs.folder import adopt_twin_training, engine_settings, write_training_files
 from pysenti.captioning.bigrams import Bigrams
 from pysenti.captioning.captioner import BIGRAMS_FILE
 from pysenti.captioning.dataset import load_dataset, save_dataset
@@ -71,7 +71,7 @@ def prepare_captioner(
         "networks": [cnn.identity(FEATURE_BLOB) for cnn in cnns],
         "bigrams": file_sha256(bigrams) if counts and bigrams else None,
         "recipe": fingerprint(to_text(net), to_text(solver), EPOCHS),
-        "engine": engine.name,
+        **engine_settings(engine),
         "seed": seed,
         "max_iter": max_iter,
     }

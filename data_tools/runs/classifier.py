@@ -9,9 +9,10 @@ from typing import Iterator
 import numpy as np
 
 from data_tools.image_lmdb import build_lmdb
-from data_tools.runs.folder import write_training_files
+from data_tools.runs.folder import engine_settings, write_training_files
 from pysenti.cnn import FEATURE_BLOB, TRUNK_BLOB, Cnn, Encoder, backbone_cnn
 from pysenti.engines import Engine
+from pysenti.errors import PysentiError
 from pysenti.experiments.classifiers import STORED_SIZE, classifier_net
 from pysenti.experiments.features import cached_features
 from pysenti.experiments.label_lists import LabelledPhotos
@@ -27,6 +28,7 @@ from pysenti.progress import note
 
 EPOCHS = 20
 MAX_TEST_INTERVAL = 2000
+SNAPSHOT_BYTES = 7 * 10**9  # six snapshots, the starting weights and the model
 
 
 def prepare_classifier(
@@ -54,7 +56,7 @@ def prepare_classifier(
         "weights": weights and str(weights),
         "network": cnn.identity(FEATURE_BLOB),
         "recipe": fingerprint(*map(to_text, (cnn.network.net, packaged_net("classifier"), solver)), EPOCHS),
-        "engine": engine.name,
+        **engine_settings(engine),
         "seed": seed,
         "max_iter": max_iter,
     }
@@ -63,8 +65,7 @@ def prepare_classifier(
         if not unfilled:
             return
         dataset.write(out / "dataset")
-        if route == "auto":
-            route = _route_that_fits(dataset, Encoder([cnn], TRUNK_BLOB, engine), run.cache)
+        route = _route_that_fits(route, dataset, Encoder([cnn], TRUNK_BLOB, engine), run.cache)
         slots = max(map(len, dataset.splits["train"].values()))
         nets = {
             phase: _training_net(cnn, len(dataset.classes), slots, loss, route, phase)
@@ -88,15 +89,19 @@ def prepare_classifier(
         write_training_files(run, nets, solver, records)
 
 
-def _route_that_fits(dataset: LabelledPhotos, trunk: Encoder, cache: Path) -> str:
-    photos = [photo for photos in dataset.splits.values() for photo in photos]
-    if fits_on_disk(
-        trunk, plan_chunks(trunk, photos, cache), copies=1
-    ):  # the cache, and the LMDB made from it
+def _route_that_fits(asked: str, dataset: LabelledPhotos, trunk: Encoder, cache: Path) -> str:
+    if asked == "photos":
+        return asked
+    splits = (plan_chunks(trunk, list(photos), cache) for photos in dataset.splits.values())
+    chunks = [chunk for split in splits for chunk in split]
+    if fits_on_disk(trunk, chunks, copies=1, besides=SNAPSHOT_BYTES):  # the copy is the run's LMDB
         return "cache"
-    note(
-        f"The disk has no room for {TRUNK_BLOB} of {len(photos):,} photos, so the net learns from the photos"
+    shortage = (
+        f"the disk has no room for {TRUNK_BLOB} of {sum(len(chunk.photos) for chunk in chunks):,} photos"
     )
+    if asked == "cache":
+        raise PysentiError(f"{cache}: {shortage}; ROUTE=photos needs far less")
+    note(f"The net learns from the photos, since {shortage}")
     return "photos"
 
 

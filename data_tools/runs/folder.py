@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import shutil
+from math import ceil
 from pathlib import Path
 
+from pysenti.engines import Engine
 from pysenti.experiments.run_folder import RunFolder, finished_runs
 from pysenti.formats.prototxt import write_prototxt
 from pysenti.formats.schema import TEST, TRAIN, Message
 from pysenti.progress import note
 
 MAX_TEST_BATCHES = 100
+
+
+def engine_settings(engine: Engine) -> dict:
+    return {"engine": engine.name, "feature_precision": engine.precision, "workers": len(engine.gpus) or 1}
 
 
 def write_training_files(
@@ -23,6 +29,8 @@ def write_training_files(
         net, path = nets[phase], run.path / f"{split}.prototxt"
         for data in (layer.data_param for layer in net.layer if layer.type == "Data"):
             data.source = str(run.path / f"{split}_lmdb" / data.source)
+            if phase == TRAIN:  # a batch size is each worker's
+                data.batch_size = ceil(data.batch_size / run.settings["workers"])
         write_prototxt(path, net)
         if phase == TRAIN:
             solver.train_net = str(path)

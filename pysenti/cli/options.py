@@ -52,7 +52,7 @@ photo_options = together(
     click.argument("paths", nargs=-1, required=True, metavar="PATH..."),
     click.option("--model", type=EXISTING_FOLDER, help="A model folder. By default, the shipped model."),
     engine_options,
-    click.option("--overwrite", is_flag=True, help="Replace --out, and do not resume it."),
+    click.option("--overwrite", is_flag=True, help="Replace an --out that is already there."),
 )
 result_options = together(
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line."),

@@ -48,8 +48,9 @@ def deliver(
     with ExitStack() as stack:
         if file:
             stack.enter_context(exclusive(file.path))
+            compute([])  # a model that fails to load must do so before the file is touched
             pending = file.resume(photos, overwrite)
-            deque(shown(file.append(compute(pending) if pending else []), len(pending)), maxlen=0)
+            deque(shown(file.append(compute(pending)), len(pending)), maxlen=0)
             note(f"Wrote {file.path}: {len(pending):,} new results")
         results = file.results() if file else shown(compute(photos), len(photos))
         if html:

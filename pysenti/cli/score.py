@@ -7,12 +7,12 @@ from pathlib import Path
 
 import click
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+from pysenti.cli.options import EXISTING_FILE
 
 
 @click.command("score")
-@click.argument("results", type=FILE)
-@click.argument("references", type=FILE)
+@click.argument("results", type=EXISTING_FILE)
+@click.argument("references", type=EXISTING_FILE)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--no-meteor", is_flag=True, help="Skip METEOR, which needs Java and is the slowest.")
 @click.option("--intervals", is_flag=True, help="Add 95% bootstrap intervals over the photos.")

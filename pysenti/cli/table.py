@@ -6,16 +6,14 @@ import click
 
 from pysenti.cli.options import EXISTING_FOLDER
 
-runs_option = click.option("--runs", type=EXISTING_FOLDER, default="runs", show_default=True)
-
 
 @click.group("table")
 def command() -> None:
-    """Print a paper's table from finished runs, and save it in RUNS/tables."""
+    """Print a paper's table from finished runs, and save it in tables/ beside them."""
 
 
 @command.command()
-@runs_option
+@click.option("--runs", type=EXISTING_FOLDER, default="runs", show_default=True)
 def sentiment(runs: Path) -> None:
     """Table 1 of Shin et al.: the classifiers' accuracy."""
     from pysenti.experiments.accuracy_table import write_accuracy_table
@@ -24,10 +22,9 @@ def sentiment(runs: Path) -> None:
 
 
 @command.command()
-@click.argument("dataset")
-@runs_option
-def captions(dataset: str, runs: Path) -> None:
-    """Table 3 and Figure 3 of Shin et al.: the five systems on a dataset."""
+@click.argument("runs", type=EXISTING_FOLDER, nargs=-1, required=True, metavar="RUN...")
+def captions(runs: tuple[Path, ...]) -> None:
+    """Table 3 and Figure 3 of Shin et al., from a run of each system."""
     from pysenti.experiments.caption_table import write_caption_table
 
-    click.echo(write_caption_table(runs, dataset), nl=False)
+    click.echo(write_caption_table(runs), nl=False)

@@ -1,14 +1,15 @@
-"""Table 3 and Figure 3 of Shin et al., from the finished runs on one dataset."""
+"""Table 3 and Figure 3 of Shin et al., from one run of each system."""
 
 from __future__ import annotations
 
 import json
 from pathlib import Path
 from random import Random
+from typing import Sequence
 
 from pysenti.captioning.methods import SYSTEMS
 from pysenti.errors import PysentiError
-from pysenti.experiments.run_folder import RunFolder, finished_runs
+from pysenti.experiments.run_folder import RunFolder
 from pysenti.files import write_text
 from pysenti.reports.pages import TEMPLATES, render_page
 from pysenti.reports.tables import Table
@@ -26,18 +27,19 @@ TERM_COLUMNS = ["Term in a reference, %", "Distinct terms", "Commonest term", "R
 FIGURE_PHOTOS = 48
 
 
-def write_caption_table(folder: Path, dataset: str) -> str:
-    """Of each system, the latest run that has the data and the object network of the latest of all."""
-    found = [run for run in finished_runs(folder) if run.settings.get("dataset") == dataset]
-    if not found:
-        raise PysentiError(f"{folder}: no finished run on {dataset}; `make captions` makes one")
-    latest = found[-1].settings
-    runs = {
-        run.settings["system"]: run
-        for run in found
-        if (run.settings["data_checksum"], run.settings["networks"][0])
-        == (latest["data_checksum"], latest["networks"][0])
-    }
+def write_caption_table(paths: Sequence[Path]) -> str:
+    """The files go to tables/, beside the first run."""
+    found = list(map(RunFolder.open, paths))
+    first = found[0].settings
+    runs: dict[str, RunFolder] = {}
+    for run in found:
+        if run.settings["experiment"] != "captions" or not run.results.exists():
+            raise PysentiError(f"{run.path}: not a finished run of `make captions`")
+        if run.settings["data_checksum"] != first["data_checksum"]:
+            raise PysentiError(f"{run.path}: its data is not that of {paths[0]}")
+        if runs.setdefault(run.settings["system"], run) is not run:
+            raise PysentiError(f"{run.path}: a second run of the system {run.settings['system']}")
+    folder, dataset = paths[0].parent, first["dataset"]
     header = ["System", *(METRICS[name] for name in COLUMNS), *TERM_COLUMNS]
     rows = []
     for name, system in SYSTEMS.items():
@@ -46,7 +48,7 @@ def write_caption_table(folder: Path, dataset: str) -> str:
         if dataset == "coco":
             rows.append([f"{system.title}, in the paper", *map(str, PAPER_ON_COCO[name])])
     note = (
-        f"{dataset}, {found[-1].read_results()['photos_scored']:,} test photos, {latest['backbone']}. "
+        f"{dataset}, {found[0].read_results()['photos_scored']:,} test photos, {first['backbone']}. "
         "Scores are x100, with 95% bootstrap intervals. "
         f"Runs: {', '.join(run.path.name for run in runs.values())}."
     )

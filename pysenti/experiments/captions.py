@@ -33,10 +33,11 @@ PHOTOS_PER_SEARCH = 128
 
 def system_cnns(backbone: str, weights: Path | None, second_model: Path | None) -> list[Cnn]:
     """The object network, then any second one."""
-    return [
-        backbone_cnn(backbone, weights),
-        *(ModelFolder.open(second_model).cnns()[:1] if second_model else []),
-    ]
+    if not second_model:
+        return [backbone_cnn(backbone, weights)]
+    second = ModelFolder.open(second_model)
+    second.require_kind("classifier")
+    return [backbone_cnn(backbone, weights), second.cnns()[0]]
 
 
 def package(run: RunFolder, folder: Path) -> None:

@@ -19,6 +19,7 @@ from pysenti.experiments.label_lists import LabelledPhotos
 from pysenti.experiments.run_folder import RunFolder
 from pysenti.files import write_text
 from pysenti.formats.network import Network
+from pysenti.formats.prototxt import read_net
 from pysenti.formats.schema import Message, copied
 from pysenti.model_folder import ModelFolder, write_cnn, write_settings
 from pysenti.reports.plots import plot_confusion
@@ -44,7 +45,7 @@ def package(run: RunFolder, folder: Path) -> None:
         raise PysentiError(f"{run.path}: the weights that it started from have changed since")
     net = classifier_net(backbone.network.net, settings["classes"], settings["loss"])
     network = Network.checked(net, {**backbone.network.weights, **run.trained_weights()}, run.last_snapshot())
-    from_photos = (run.path / "train_lmdb" / "mean.binaryproto").exists()
+    from_photos = read_net(run.path / "train.prototxt").layer[0].HasField("transform_param")
     view = replace(backbone.preprocessing, resize=STORED_SIZE) if from_photos else backbone.preprocessing
     shutil.copyfile(run.path / "dataset" / "classes.txt", folder / "labels.txt")
     write_settings(

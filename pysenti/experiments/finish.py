@@ -11,7 +11,7 @@ from pysenti.errors import PysentiError
 from pysenti.experiments.run_folder import RunFolder
 from pysenti.files import exclusive, staged
 from pysenti.reports.plots import plot_curves
-from pysenti.training.logs import read_curves
+from pysenti.training.logs import read_curves, read_engines
 
 MODULES = {"captions": "captions", "sentiment": "classifiers", "style": "classifiers"}
 
@@ -32,6 +32,7 @@ def evaluate_run(path: Path, split: str, engine: str | None, gpu: str | None) ->
         figures = _experiment(run).evaluate(run, chosen, split, out)
         if run.log.exists() and (curves := read_curves(run.log)):
             plot_curves(run.path / "curves.png", curves)
+            figures["trained_on"] = read_engines(run.log)
         run.write_results(out, {"split": split, **figures}, chosen)
     return _experiment(run).summary(figures)
 

@@ -6,11 +6,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from pysenti.captioning.dataset import SPLITS
 from pysenti.errors import PysentiError
 from pysenti.files import files_fingerprint, fingerprint, write_text
 from pysenti.text_files import read_lines, read_list
-
-SPLITS = ("train", "val", "test")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from typing import Callable, List, Mapping, Sequence, Tuple
 
 from pysenti.errors import PysentiError
 from pysenti.formats.fillers import FILLER_TYPES, filler_of
-from pysenti.formats.schema import Message
+from pysenti.formats.schema import Message, enum_name
 
 Shape = Tuple[int, ...]
 Shapes = List[Shape]
@@ -44,6 +44,7 @@ def infer_shapes(net: Message, given: Mapping[str, Sequence[int]] | None = None)
     """Check a resolved net. `given` overrides the shapes of its inputs."""
     blobs: dict[str, Shape] = {}
     shared: dict[str, Shape] = {}
+    weighted: dict[str, bool] = {}
     shaped = []
     for layer in net.layer:
         try:
@@ -51,6 +52,9 @@ def infer_shapes(net: Message, given: Mapping[str, Sequence[int]] | None = None)
                 require(name in blobs, f"no earlier layer makes its bottom '{name}'")
             bottoms = [blobs[name] for name in layer.bottom]
             tops, params = _apply_rule(layer, bottoms, given or {})
+            clash = layer.name in weighted and (params or weighted[layer.name])
+            require(not clash, "an earlier layer has this name, and weights are matched by name")
+            weighted[layer.name] = bool(params)
             for index, (name, shape) in enumerate(zip(layer.top, tops)):
                 in_place = layer.bottom[index : index + 1] == [name]
                 require(in_place or name not in blobs, f"an earlier layer also makes its top '{name}'")
@@ -79,6 +83,7 @@ def _apply_rule(layer: Message, bottoms: Shapes, given: Mapping[str, Sequence[in
     rule, fewest, most = RULES[layer.type]
     require(fewest <= len(bottoms) <= most, f"it cannot take {len(bottoms)} bottoms")
     require(not layer.blobs, "pysenti does not implement weights written in a prototxt")
+    require(not layer.HasField("phase"), "pysenti does not implement a layer's own `phase`; use `include`")
     tops, params = rule(layer, bottoms)
     if not bottoms:
         tops = [tuple(given.get(name, shape)) for name, shape in zip(layer.top, tops)] + tops[
@@ -111,7 +116,12 @@ def split_axis(layer: Message, shape: Sequence[int]) -> int:
 
 
 def _pair(settings: Message, field: str, prefix: str, default: int) -> Pair:
-    if settings.HasField(f"{prefix}_h") or settings.HasField(f"{prefix}_w"):
+    given = {descriptor.name for descriptor, _ in settings.ListFields()}
+    sides = given & {f"{prefix}_h", f"{prefix}_w"}
+    if sides:
+        require(
+            len(sides) == 2 and field not in given, f"it takes {field}, or both {prefix}_h and {prefix}_w"
+        )
         return getattr(settings, f"{prefix}_h"), getattr(settings, f"{prefix}_w")
     value = getattr(settings, field)
     sizes = [value] if isinstance(value, int) else list(value) or [default]
@@ -124,6 +134,11 @@ def window_of(layer: Message, bottom: Sequence[int]) -> Window:
     pools = layer.type == "Pooling"
     settings = layer.pooling_param if pools else layer.convolution_param
     if pools and settings.global_pooling:
+        sizes = [
+            _pair(settings, *names, 0)
+            for names in (("kernel_size", "kernel"), ("pad", "pad"), ("stride", "stride"))
+        ]
+        require(sizes == [(0, 0), (0, 0), (1, 1)], "global_pooling takes no kernel, pad or stride")
         return Window((bottom[2], bottom[3]), (1, 1), (0, 0))
     dilation = [1] if pools else list(settings.dilation) or [1]
     window = Window(
@@ -250,6 +265,8 @@ def _scale(layer: Message, bottoms: Shapes) -> tuple[Shapes, Shapes]:
 def _eltwise(layer: Message, bottoms: Shapes) -> tuple[Shapes, Shapes]:
     require(len(set(bottoms)) == 1, f"its bottoms differ in shape: {bottoms}")
     require(len(layer.eltwise_param.coeff) in (0, len(bottoms)), "it needs one coeff a bottom, or none")
+    is_sum = enum_name(layer.eltwise_param, "operation") == "SUM"
+    require(is_sum or not layer.eltwise_param.coeff, "only a SUM takes coeff")
     return bottoms[:1], []
 
 

@@ -9,7 +9,7 @@ from typing import Sequence
 from pysenti.errors import PysentiError, about
 from pysenti.formats.blobs import Weights
 from pysenti.formats.nets import resolve
-from pysenti.formats.prototxt import read_net, read_solver, upgrade_net
+from pysenti.formats.prototxt import SOLVER_TYPES, read_net, read_solver, upgrade_net
 from pysenti.formats.schema import TEST, TRAIN, Message, NetState, copied
 from pysenti.formats.shapes import ShapedLayer, infer_shapes
 from pysenti.training.label_check import check_labels
@@ -18,7 +18,6 @@ from pysenti.training.snapshots import Snapshot, read_snapshot
 from pysenti.training.starting_weights import starting_weights
 
 NET_FIELDS = ("net", "net_param", "train_net", "train_net_param")
-SOLVER_TYPES = ("SGD", "Nesterov", "Adam")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +82,8 @@ def _resolved(source: str | Message, phase: int, state: Message, solver_path: Pa
 def _check_settings(solver: Message) -> None:
     faults = {
         f"it must have exactly one of {', '.join(NET_FIELDS)}": sum(map(solver.HasField, NET_FIELDS)) != 1,
-        f"type '{solver.type}' is not one of {', '.join(SOLVER_TYPES)}": solver.type not in SOLVER_TYPES,
+        f"type '{solver.type}' is not one of {', '.join(SOLVER_TYPES.values())}": solver.type
+        not in SOLVER_TYPES.values(),
         f"lr_policy '{solver.lr_policy}' is not one of {', '.join(POLICIES)}": solver.lr_policy
         not in POLICIES,
         "lr_policy 'step' needs a stepsize above 0": solver.lr_policy == "step" and solver.stepsize < 1,

@@ -26,3 +26,8 @@ def read_curves(path: Path) -> dict[str, dict[int, float]]:
         if match := TEST_OUTPUT.search(line):
             curves[f"validation {match[1]}"][tested_at] = float(match[2])
     return dict(curves)
+
+
+def read_engines(path: Path) -> list[str]:
+    """Each engine and precision that `pysenti train` used, such as "torch in bf16"."""
+    return sorted(set(re.findall(r"\] Training on (\w+ in \w+)", path.read_text("utf-8", "replace"))))

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import signal
 from itertools import count
+from threading import Thread
 from typing import Iterator, Sequence
 
 import cv2
@@ -78,18 +80,14 @@ def _stream(layer: Message, placement: Placement, training: bool, workers: Worke
     batches = _Batches(layer, training)
     transform, (_, height, width) = layer.transform_param, batches.source.item_shape
     mean = placement.tensor(batches.source.mean.transpose(1, 2, 0))
-    # On a CPU the net already has every core.
-    decoders = (
-        min(MAX_DECODERS, cv2.getNumberOfCPUs() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
-        * placement.on_gpu
-    )
+    decoders = _decoder_count(placement)
     loader = DataLoader(
         batches,
         batch_size=None,
         sampler=count(workers.rank, workers.count),
         num_workers=decoders,
         pin_memory=placement.on_gpu,
-        worker_init_fn=_detach_from_terminal,
+        worker_init_fn=_obey_only_the_trainer,
         multiprocessing_context="fork" if decoders else None,  # an open LMDB cannot be pickled
     )
     for batch in loader:
@@ -109,7 +107,21 @@ def _stream(layer: Message, placement: Placement, training: bool, workers: Worke
         yield dict(zip(layer.top, (values.permute(0, 3, 1, 2), labels)))
 
 
-def _detach_from_terminal(decoder: int) -> None:
-    """Ctrl-C is for the trainer, which still needs its decoders to end the iteration."""
-    os.setpgrp()
+def _decoder_count(placement: Placement) -> int:
+    """None on a CPU, where the net already has every core."""
+    share = cv2.getNumberOfCPUs() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    return min(MAX_DECODERS, share) if placement.on_gpu else 0
+
+
+def _obey_only_the_trainer(decoder: int) -> None:
+    """Ctrl-C and schedulers signal every process, but the trainer needs its decoders until its snapshot."""
+    trainer, signals = os.getppid(), {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+
+    def wait_for_trainer() -> None:
+        while signal.sigwaitinfo(signals).si_pid != trainer:
+            pass
+        os._exit(0)
+
+    signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+    Thread(target=wait_for_trainer, daemon=True).start()
     cv2.setNumThreads(0)

@@ -15,6 +15,7 @@ from pysenti.formats.shapes import ShapedLayer
 def lstm(step: ShapedLayer, mode: Mode) -> Operation:
     steps, batch, size = step.tops[0]
     exposed, has_static, bottom_count = len(step.tops) == 3, len(step.params) == 4, len(step.bottoms)
+    carried_over: list[Tensor] = []  # as in Caffe, a batch can continue the sequences of the one before
 
     def run(*tensors: Tensor) -> list[Tensor]:
         inputs, continues, *others = tensors[:bottom_count]
@@ -25,10 +26,11 @@ def lstm(step: ShapedLayer, mode: Mode) -> Operation:
         if exposed:  # Caffe sends no gradient through the exposed state
             hidden, cell = (state[0].detach().float() for state in others[-2:])
         else:
-            hidden = cell = continues.new_zeros(batch, size)
+            hidden, cell = carried_over or [continues.new_zeros(batch, size)] * 2
         outputs, cell = _Recurrence.apply(
             gates.add_(bias), continues.detach()[..., None], weights[-1], hidden, cell
         )
+        carried_over[:] = outputs[-1].detach(), cell
         return [outputs, outputs[-1:].detach(), cell[None]] if exposed else [outputs]
 
     return run

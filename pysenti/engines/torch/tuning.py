@@ -24,7 +24,7 @@ def tune_for_training(net: FedNet, placement: Placement, passes: int) -> None:
 
 def compile_net(net: FedNet, backend: str = "inductor") -> None:
     torch._dynamo.config.suppress_errors = True  # with no compiler at hand, the net runs as it is
-    net.graph = torch.compile(net.graph.__call__, backend=backend, dynamic=False)
+    net.graph = torch.compile(net.graph, backend=backend, dynamic=False)
 
 
 def _keep_freed_memory() -> None:

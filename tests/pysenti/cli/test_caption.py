@@ -166,3 +166,13 @@ def test_the_shipped_model_captions_a_real_photo(real_vgg16, shared_data):
     (result,) = Captioner.load().caption(shared_data / "flickr8k" / "images" / "3385593926_d3e9c21170.jpg")
     assert "dog" in result["factual"]
     assert result["term"] in result["caption"].split()
+
+
+def test_out_has_one_row_a_photo_however_its_path_is_spelt(lab, caption, tmp_path, monkeypatch):
+    caption("--out", tmp_path / "out.jsonl")
+    (tmp_path / "photos" / "red 0.png").unlink()
+    monkeypatch.chdir(tmp_path)
+    assert "0 new results" in invoke(
+        "pysenti", "caption", "./photos", "--model", lab.imagenet_plus / "model", "--out", "out.jsonl"
+    )
+    assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 6

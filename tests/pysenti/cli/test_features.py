@@ -64,3 +64,21 @@ def test_two_workers_write_what_one_does(arguments, tmp_path):
     invoke("pysenti", *arguments, tmp_path / "one.npy")
     torchrun(*arguments, tmp_path / "two.npy")
     assert distance(np.load(tmp_path / "two.npy"), np.load(tmp_path / "one.npy")) < 1e-5
+
+
+def test_a_photo_that_was_locked_gets_its_row_on_the_next_run(arguments, tmp_path, monkeypatch):
+    from PIL import Image
+
+    real_open = Image.open
+
+    def refuse_red(path, **options):
+        if "red 1" in str(path):
+            raise PermissionError(13, "Permission denied")
+        return real_open(path, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Image, "open", refuse_red)
+        invoke("pysenti", *arguments, tmp_path / "f.npy", status=1)
+        assert "red 1.png" in invoke("pysenti", *arguments, tmp_path / "f.npy", status=1)
+    invoke("pysenti", *arguments, tmp_path / "f.npy")
+    assert len(np.load(tmp_path / "f.npy")) == 9

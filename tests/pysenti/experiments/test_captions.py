@@ -73,9 +73,19 @@ def test_a_system_with_a_second_network_asks_for_it(lab):
     )
 
 
+def test_a_captioner_is_not_taken_for_the_second_network(lab):
+    options = ("--system", "sentiment", "--second-model", lab.imagenet_plus / "model")
+    assert "this needs a classifier" in lab.prepare("captioner", lab.captions, "none", *options, status=1)
+
+
 def test_table_3_has_every_system(lab):
-    def table():
-        invoke("pysenti", "table", "captions", "custom", "--runs", lab.runs)
+    def table(*names):
+        invoke(
+            "pysenti",
+            "table",
+            "captions",
+            *(lab.runs / name for name in ("imagenet", "imagenet+", "bigram", *names)),
+        )
         return {
             row["System"]: row for row in csv.DictReader((lab.runs / "tables" / "table3-custom.csv").open())
         }
@@ -90,7 +100,7 @@ def test_table_3_has_every_system(lab):
     style = lab.classifier("style", "--experiment", "style", iterations=2)
     lab.captioner("with style", "style", "--second-model", style / "model", iterations=2)
     lab.captioner("with sentiment", "sentiment", "--second-model", lab.sentiment / "model", iterations=2)
-    rows = table()
+    rows = table("with style", "with sentiment")
     assert list(rows) == ["ImageNet", "ImageNet+", "Bigram", "Style", "Sentiment"]
     assert all(" to " in row["BLEU-1"] for row in rows.values())
     assert rows["Bigram"]["Commonest term"] == "lovely (100%)"
@@ -131,14 +141,14 @@ def test_coco_runs_end_to_end_with_the_papers_figures_beside_it(lab, shared_data
         run_command("pysenti", "score", run / "coco_results.json", references, "--json", "--no-meteor").stdout
     )
     assert scored["cider"] == pytest.approx(json.loads((run / "results.json").read_text())["scores"]["cider"])
-    assert "ImageNet+, in the paper" in invoke("pysenti", "table", "captions", "coco", "--runs", lab.runs)
+    assert "ImageNet+, in the paper" in invoke("pysenti", "table", "captions", run)
 
 
 def test_flickr30k_runs_end_to_end(lab, shared_data, tmp_path):
     invoke("pysenti-data", "captions", "flickr30k", shared_data / "caption-formats" / "flickr30k", tmp_path)
     (result,) = captions_of(lab.captioner("flickr30k", "imagenet", iterations=10, dataset=tmp_path))
     assert "man" in result["caption"]
-    assert "in the paper" not in invoke("pysenti", "table", "captions", "flickr30k", "--runs", lab.runs)
+    assert "in the paper" not in invoke("pysenti", "table", "captions", lab.runs / "flickr30k")
 
 
 def test_a_changed_photo_is_not_taken_from_the_cache(lab, tmp_path, engine):

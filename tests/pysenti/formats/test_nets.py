@@ -63,6 +63,23 @@ def test_a_cut_that_starts_after_an_in_place_layer_leaves_it_out():
         ('type: "Python" bottom: "data" top: "x"', r"Python\): pysenti does not implement this type"),
         ('type: "Python" python_param { module: "m" }', "line 2: 'python_param' is not a net field"),
         ('type: "Pooling" pooling_param { pool: STOCHASTIC }', "'STOCHASTIC' is not a net value"),
+        ('type: "Dropout" bottom: "data" top: "x" phase: TRAIN', "own `phase`"),
+        (
+            'type: "Eltwise" bottom: ["data", "data"] top: "x" eltwise_param { operation: PROD coeff: [1, 2] }',
+            "only a SUM",
+        ),
+        (
+            'type: "Pooling" bottom: "data" top: "x" pooling_param { global_pooling: true kernel_size: 2 }',
+            "takes no kernel",
+        ),
+        (
+            'type: "Pooling" bottom: "data" top: "x" pooling_param { kernel_size: 2 pad_h: 1 }',
+            "both pad_h and pad_w",
+        ),
+        (
+            'type: "Scale" bottom: "data" top: "x" } layer { name: "x" type: "ReLU" bottom: "x" top: "x"',
+            "has this name",
+        ),
         ('type: "ReLU" bottom: "other" top: "x"', "no earlier layer makes its bottom 'other'"),
         (
             'type: "Convolution" bottom: "data" top: "data" convolution_param { num_output: 4 kernel_size: 1 }',

@@ -52,7 +52,7 @@ def test_formats_of_results(read, results, encoding):
 def test_says_what_is_left_out(read, capsys):
     read('{"image": "cat.jpg", "error": "cut off"}\n{"image": "my dog.jpg", "caption": "a dog"}')
     notes = capsys.readouterr().err
-    assert "left out 1 without a caption: 'cat.jpg'" in notes
+    assert "left out 1 without a caption: cat.jpg" in notes
     assert "1 of 2 photos" in notes
 
 
@@ -71,8 +71,8 @@ def test_folders_tell_equal_file_names_apart(read):
 @pytest.mark.parametrize(
     ("results", "references", "message"),
     [
-        ('{"1": "a", "7": "b"}', COCO, "1 of 2 photos are not in .*: '7'. The references have '1', '2'"),
-        ("image,caption\n1,a\n1,b", COCO, "more than one result for '1'; keep one"),
+        ('{"1": "a", "7": "b"}', COCO, "1 of 2 photos are not in .*: 7. The references have 1, 2"),
+        ("image,caption\n1,a\n1,b", COCO, "more than one result for 1; keep one"),
         ('{"1": "a", "1": "b"}', COCO, "'1' comes more than once"),
         ('{"a/cat.jpg": "a", "b/cat.jpg": "b"}', COCO, "both results for '2'"),
         ('{"1.jpg": "a"}', '{"a/1.jpg": "a", "b/1.jpg": "b"}', "could be any of"),

@@ -1,5 +1,6 @@
 """`pysenti train`, `test` and `time` on this environment's engine."""
 
+import os
 import re
 import signal
 import subprocess
@@ -182,3 +183,34 @@ def test_two_workers_end_as_one_with_the_doubled_batch(tmp_path, seed):
     torchrun(*options)
     assert (tmp_path / "net_earlier_1").exists()
     assert distance(weight_change(tmp_path), alone) < 1e-4
+
+
+AS_IF_ON_TWO_GPUS = """
+from pysenti.cli import launch, main
+from pysenti.engines import Engine
+
+real = launch.spread_over_gpus
+launch.spread_over_gpus = lambda engine: real(Engine("torch", (0, 1), "fp32"))
+main()
+"""
+WITH_DECODERS = """
+from pysenti.cli import main
+from pysenti.engines.torch import feeding
+
+feeding._decoder_count = lambda placement: 1
+main()
+"""
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("script", [AS_IF_ON_TWO_GPUS, WITH_DECODERS], ids=["workers", "decoders"])
+def test_a_signal_to_every_process_of_a_gpu_job_still_gives_a_snapshot(job, tmp_path, script):
+    command = [sys.executable, "-c", script, *job("max_iter: 100000000 base_lr: 0.001")[1:]]
+    environment = {**os.environ, "GLOO_SOCKET_IFNAME": "lo"}
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, start_new_session=True, env=environment
+    ) as process:
+        next(line for line in process.stderr if "Iteration 20 " in line)
+        os.killpg(process.pid, signal.SIGTERM)
+        assert "Traceback" not in process.stderr.read()
+    assert (process.returncode, len(list(tmp_path.glob("out/*.solverstate")))) == (128 + signal.SIGTERM, 1)
