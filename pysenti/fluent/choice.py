@@ -103,7 +103,7 @@ def terms_for(kinds: frozenset[str], polarity: str, may_be_people: bool = False)
 
 
 def _lot(sentence: str, term: Term) -> float:
-    """From 0 to 1, and the same in every run and batch. Without it, half of all photos are "happy"."""
+    """From 0 to 1, and the same in every run and batch. Without it, each noun keeps to one or two terms."""
     return blake2b(f"{term.word} {sentence}".encode(), digest_size=1).digest()[0] / 255
 
 
