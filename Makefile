@@ -17,7 +17,7 @@ RUN =
 START =
 
 # These hold users' paths. They reach the shell quoted, and make never expands them.
-PATHS = BIGRAMS CLASSES COMMENTS DATA IMAGES LABELS PHOTOS SENTIMENT_MODEL STYLE_MODEL WEIGHTS
+PATHS = BIGRAMS CLASSES COMMENTS DATA EVERYDAY IMAGES LABELS MODEL PAIRS PHOTOS RATINGS SENTIMENT_MODEL STYLE_MODEL WEIGHTS
 unexport $(PATHS)
 given = $(and $(filter-out environment,$(origin $1)),$(value $1))
 quoted = '$(subst ','\'',$(value $1))'
@@ -34,7 +34,7 @@ ENVS = $(if $(HAS_CAFFE),caffe) torch
 DEVICE = --engine $(ENGINE) $(call option,--gpu,GPU)
 SETTINGS = $(DEVICE) --backbone $(BACKBONE) --seed $(SEED) $(call option,--weights,WEIGHTS) $(call option,--max-iter,MAX_ITER)
 
-.PHONY: help setup demo test tools lint bench captions caption-table sentiment style sift sentiment-table ALWAYS
+.PHONY: help setup demo test tools lint bench captions caption-table fluent sentiment style sift sentiment-table ALWAYS
 .SECONDARY:
 .SUFFIXES:
 
@@ -78,6 +78,11 @@ TABLE_SYSTEMS = imagenet imagenet+ bigram $(if $(call given,STYLE_MODEL),style) 
 caption-table: $(READY)
 	for system in $(TABLE_SYSTEMS); do $(MAKE) captions SYSTEM=$$system RUN=$(or $(RUN),$(DATASET))-$$system || exit; done
 	$(BIN)/pysenti table captions $(TABLE_SYSTEMS:%=runs/$(or $(RUN),$(DATASET))-%)
+
+## make fluent RATINGS=file [IMAGES=dir] [MODEL=dir] [PAIRS=file] [EVERYDAY=dir]   teach a captioner fluent insertion
+fluent: $(READY)
+	$(BIN)/pysenti-data fluent $(call required,RATINGS) runs/$(or $(RUN),fluent)/model --seed $(SEED) $(DEVICE) \
+		$(call option,--model,MODEL) $(call option,--images,IMAGES) $(call option,--pairs,PAIRS) $(call option,--everyday,EVERYDAY)
 
 ## make sentiment CLASSES=20|50|100|paper|file IMAGES=dir COMMENTS=file|LABELS=file
 ##               [LOSS=softmax|sigmoid] [ROUTE=auto|cache|photos]

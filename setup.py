@@ -44,7 +44,7 @@ setup(
     ],
     extras_require={
         "demo": ["scikit-image"],
-        "dev": ["mypy", "onnxruntime", "ruff", "selenium"],
+        "dev": ["mypy", "onnxruntime", "ruff", "selenium", "vaderSentiment"],
         "meteor": ["pycocoevalcap>=1.2"],
         "onnx": ["onnx>=1.16", "onnxscript>=0.3"],
         "test": ["pytest>=8", "hypothesis>=6"],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
@@ -31,11 +32,12 @@ class PhotoFinder:
         direct = os.path.normpath(os.path.join(self.root, name))
         if os.path.isfile(direct):
             return direct
-        ending = os.path.normpath(f"/{name}")
+        ending = unicodedata.normalize("NFC", os.path.normpath(f"/{name}"))
         paths = [
             path
             for path in self._paths_by_stem.get(_without_suffix(os.path.basename(name)), ())
-            if (path.endswith(ending) or _without_suffix(path).endswith(ending)) and os.path.isfile(path)
+            if (unicodedata.normalize("NFC", path).endswith(ending) or _without_suffix(path).endswith(ending))
+            and os.path.isfile(path)
         ]
         # Kaggle's Flickr30k holds every photo twice, so only files that differ are a problem.
         if len(paths) > 1 and len(set(map(os.path.getsize, paths))) > 1:
@@ -44,4 +46,6 @@ class PhotoFinder:
 
 
 def _without_suffix(name: str) -> str:
+    """Also with accents composed, since macOS stores them apart."""
+    name = unicodedata.normalize("NFC", name)
     return name.rpartition(".")[0] if name.lower().endswith(PHOTO_SUFFIXES) else name

@@ -78,7 +78,9 @@ def choose_engine(engine: str | None = None, gpu: str | int | None = None, preci
 
 
 def is_installed(name: str) -> bool:
-    return (name == "caffe" and bool(os.environ.get("CAFFE_ROOT"))) or find_spec(name) is not None
+    """A mere folder called caffe, such as a checkout beside a script, imports too but has no location."""
+    found = find_spec(name)
+    return bool(found and found.has_location) or (name == "caffe" and bool(os.environ.get("CAFFE_ROOT")))
 
 
 def _gpu_ids(text: str, count: int, engine: str) -> tuple[int, ...]:

@@ -34,3 +34,8 @@ def test_nothing_else_is_taken_for_it(finder, name):
 def test_two_different_photos_of_one_name_are_refused(finder):
     with pytest.raises(PysentiError, match="give more of its path"):
         finder.find("1.jpg")
+
+
+def test_accents_match_however_they_are_composed(tmp_path):
+    (tmp_path / "nin\u0303o.jpg").touch()
+    assert PhotoFinder(tmp_path).find("ni\u00f1o.jpg") == str(tmp_path / "nin\u0303o.jpg")

@@ -27,3 +27,9 @@ def test_an_lstm_continues_its_sequences_in_the_next_batch(engine):
 def test_a_gpu_that_is_not_there_is_refused():
     with pytest.raises(PysentiError, match=r"GPU|torch engine"):
         choose_engine(gpu="999")
+
+
+def test_a_folder_called_caffe_is_not_taken_for_the_engine(tmp_path, monkeypatch, engine):
+    (tmp_path / "caffe").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    assert choose_engine().name == engine.name
