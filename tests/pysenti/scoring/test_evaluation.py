@@ -29,7 +29,7 @@ def test_captions_without_words_score_zero():
     ("results", "references", "message"),
     [
         ({}, REFERENCES, "no results"),
-        ({"9": "a dog"}, REFERENCES, "no references for 1 of 1 results: '9'"),
+        ({"9": "a dog"}, REFERENCES, "no references for 1 of 1 results: 9"),
         ({"1": "a dog"}, {"1": []}, "no references"),
         (REFERENCES, RESULTS, "results come first"),
     ],
