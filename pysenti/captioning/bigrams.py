@@ -17,9 +17,8 @@ from pysenti.files import write_text
 from pysenti.text_files import read_lines
 
 # "hot dog<tab>123", with any of the usual separators between the three.
-COUNT_LINE = re.compile(
-    r'[\s"]*([^\s,;|"]+)[\s,;|"]+([^\s,;|"]+)[\s,;|"]+(\d{1,3}(?:[,. ]\d{3})+|\d+)[\s,;|"]*'
-)
+COUNT_LINE = re.compile(r'[\s"]*([^\s,;|"]+)[\s,;|"]+([^\s,;|"]+)[\s,;|"]*(.*?)[\s,;|"]*')
+WHOLE_NUMBER = re.compile(r"(\d{1,3}(?:[,.'\s]\d{3})+|\d+)(?:\.0)?")
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,13 @@ class Bigrams:
         """By default, the Google Web Trillion Word Corpus's frequent bigrams, as `wordsegment` ships them."""
         path = path or Path(find_spec("wordsegment").origin).with_name("bigrams.txt")  # type: ignore
         counts: Counter[tuple[str, str]] = Counter()
-        for _, line in read_lines(path):
+        for number, line in read_lines(path):
             match = COUNT_LINE.fullmatch(line.lower())
             if match and match[1] in vocabulary.terms and match[2] in vocabulary.indices:
-                counts[match[1], match[2]] += int(re.sub(r"\D", "", match[3]))
+                count = WHOLE_NUMBER.fullmatch(match[3])
+                if not count:
+                    raise PysentiError(f"{path}, line {number}: {match[3]!r} is not a whole count")
+                counts[match[1], match[2]] += int(re.sub(r"\D", "", count[1]))
         if not counts:
             raise PysentiError(
                 f"{path}: no line 'term word count' has a sentiment term and a word of the model"

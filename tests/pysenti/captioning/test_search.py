@@ -9,6 +9,7 @@ from pysenti.captioning.bigrams import Bigrams
 from pysenti.captioning.insertion import insert_paper
 from pysenti.captioning.search import MAX_WORDS, Decoder, Sentence
 from pysenti.captioning.vocabulary import END, UNKNOWN, Vocabulary
+from pysenti.errors import PysentiError
 from pysenti.formats.nets import resolve
 from pysenti.formats.network import Network
 from tests.random_jobs import small_captioner
@@ -123,3 +124,9 @@ def test_a_users_counts_decide_and_an_unseen_noun_still_gets_a_term(tmp_path, te
     bigrams = Bigrams.read(tmp_path / "counts", VOCABULARY)
     assert bigrams.counts == {("happy", "dog"): 1507, ("hot", "dog"): 900}
     assert (bigrams.term_for("dog"), bigrams.term_for("rock")) == ("happy", "happy")
+
+
+def test_a_count_that_is_not_a_number_is_named_and_not_dropped(tmp_path):
+    (tmp_path / "counts").write_text("happy dog 12.0\nhot dog n/a\n")
+    with pytest.raises(PysentiError, match="counts, line 2: 'n/a' is not a whole count"):
+        Bigrams.read(tmp_path / "counts", VOCABULARY)
