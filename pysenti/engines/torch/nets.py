@@ -24,6 +24,9 @@ class FedNet:
     ) -> None:
         shaped = infer_shapes(net)
         self.params = params
+        self.is_recurrent = any(
+            layer.type == "LSTM" for layer in net.layer
+        )  # its loop breaks a compiled graph
         self.outputs = output_names(net)
         self.graph: Callable[[Blobs, Params], tuple[Blobs, Tensor | float]] = build_graph(
             shaped, Mode(training, placement.device, placement.dtype), self.outputs

@@ -18,7 +18,7 @@ def tune_for_training(net: FedNet, placement: Placement, passes: int) -> None:
     """On a CPU, compiling cannot gain much: convolutions and matrix products take most of the time."""
     if not placement.on_gpu:
         _keep_freed_memory()
-    elif placement.dtype != torch.float32 and passes >= PASSES_THAT_REPAY_COMPILING:
+    elif placement.dtype != torch.float32 and passes >= PASSES_THAT_REPAY_COMPILING and not net.is_recurrent:
         compile_net(net)
 
 
