@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-out_folder = click.argument("out", type=click.Path(file_okay=False, path_type=Path))
+from pysenti.cli.options import EXISTING_FOLDER, FOLDER
+
+out_folder = click.argument("out", type=FOLDER)
 seed_option = click.option(
     "--seed", default=0, show_default=True, help="Decides the split, where none is given."
 )
@@ -17,4 +18,4 @@ encoding_option = click.option(
 
 
 def images_option(help: str) -> Any:
-    return click.option("--images", type=click.Path(exists=True, file_okay=False, path_type=Path), help=help)
+    return click.option("--images", type=EXISTING_FOLDER, help=help)

@@ -6,7 +6,7 @@ from math import ceil, prod
 from pathlib import Path
 
 from data_tools.runs.caption_records import captions_per_record, write_caption_lmdb
-from data_tools.runs.folder import adopt_twin_training, engine_settings, write_training_files
+from data_tools.runs.folder import adopt_twin_training, common_settings, write_training_files
 from pysenti.captioning.bigrams import Bigrams
 from pysenti.captioning.captioner import BIGRAMS_FILE
 from pysenti.captioning.dataset import load_dataset, save_dataset
@@ -65,15 +65,11 @@ def prepare_captioner(
         "dataset": dataset.name,
         "data_checksum": dataset.checksum,
         "photos": files_fingerprint(photo.path for photos in dataset.splits.values() for photo in photos),
-        "backbone": backbone,
-        "weights": weights and str(weights),
         "second_model": second_model and str(second_model),
         "networks": [cnn.identity(FEATURE_BLOB) for cnn in cnns],
         "bigrams": file_sha256(bigrams) if counts and bigrams else None,
         "recipe": fingerprint(to_text(net), to_text(solver), EPOCHS),
-        **engine_settings(engine),
-        "seed": seed,
-        "max_iter": max_iter,
+        **common_settings(backbone, weights, engine, seed, max_iter),
     }
     run = RunFolder(out, settings)
     with run.claim(ready=run.solver) as unfilled:

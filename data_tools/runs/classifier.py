@@ -9,7 +9,7 @@ from typing import Iterator
 import numpy as np
 
 from data_tools.image_lmdb import build_lmdb
-from data_tools.runs.folder import engine_settings, write_training_files
+from data_tools.runs.folder import common_settings, write_training_files
 from pysenti.cnn import FEATURE_BLOB, TRUNK_BLOB, Cnn, Encoder, backbone_cnn
 from pysenti.engines import Engine
 from pysenti.errors import PysentiError
@@ -52,13 +52,9 @@ def prepare_classifier(
         **dataset.description(),
         "loss": loss,
         "route": route,
-        "backbone": backbone,
-        "weights": weights and str(weights),
         "network": cnn.identity(FEATURE_BLOB),
         "recipe": fingerprint(*map(to_text, (cnn.network.net, packaged_net("classifier"), solver)), EPOCHS),
-        **engine_settings(engine),
-        "seed": seed,
-        "max_iter": max_iter,
+        **common_settings(backbone, weights, engine, seed, max_iter),
     }
     run = RunFolder(out, settings)
     with run.claim(ready=run.solver) as unfilled:

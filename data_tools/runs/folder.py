@@ -15,8 +15,19 @@ from pysenti.progress import note
 MAX_TEST_BATCHES = 100
 
 
-def engine_settings(engine: Engine) -> dict:
-    return {"engine": engine.name, "feature_precision": engine.precision, "workers": len(engine.gpus) or 1}
+def common_settings(
+    backbone: str, weights: Path | None, engine: Engine, seed: int, max_iter: int | None
+) -> dict:
+    """The make variables that every experiment takes, as run.json records them."""
+    return {
+        "backbone": backbone,
+        "weights": weights and str(weights),
+        "engine": engine.name,
+        "feature_precision": engine.precision,
+        "workers": len(engine.gpus) or 1,
+        "seed": seed,
+        "max_iter": max_iter,
+    }
 
 
 def write_training_files(
