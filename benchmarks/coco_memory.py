@@ -41,8 +41,8 @@ def write_dataset(token_file: Path, folder: Path) -> None:
 
 def prepare_with_random_features(photo: str, arguments: list[str]) -> None:
     from data_tools.cli import main
-    from data_tools.runs import captioner
-    from pysenti.batching import batches
+    from pysenti.base.batching import batches
+    from pysenti.experiments.shin.captions import prepare as captioner
 
     real_features = captioner.cached_features
 

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from side_by_side import CAFFE, installed, measure
 
-from data_tools.runs.classifier import EPOCHS
 from pysenti.experiments.label_lists import LabelledPhotos
+from pysenti.experiments.shin.classifiers.prepare import EPOCHS
 from pysenti.formats.prototxt import read_net, read_solver, write_prototxt
 
 if __name__ == "__main__":

@@ -9,19 +9,19 @@ from typing import Callable, Sequence
 import click
 import numpy as np
 
-from data_tools.fluent.mood import balanced_accuracy, polarities
-from data_tools.fluent.ratings import held_out_groups, read_ratings
-from data_tools.splits import shuffled
 from pysenti import Captioner
-from pysenti.batching import batches
+from pysenti.analysis.feature_file import read_features
+from pysenti.base.batching import batches
 from pysenti.captioning.dataset import load_dataset
 from pysenti.cli.options import EXISTING_FOLDER
-from pysenti.cnn import FEATURE_BLOB
-from pysenti.experiments.captions import caption_split, term_statistics
-from pysenti.experiments.features import cached_features
+from pysenti.encoders.cached_features import cached_features
+from pysenti.encoders.encoder import FEATURE_BLOB
 from pysenti.experiments.run_folder import RunFolder
-from pysenti.feature_file import read_features
-from pysenti.photo_lists import photo_paths
+from pysenti.experiments.shin.captions.results import caption_split, term_statistics
+from pysenti.experiments.shin.fluent.mood import balanced_accuracy, polarities
+from pysenti.experiments.shin.fluent.ratings import held_out_groups, read_ratings
+from pysenti.photos.finding import photo_paths
+from pysenti.photos.splits import shuffled
 from pysenti.scoring import evaluate
 
 CACHE = Path("runs/cache")

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pysenti.backbones import BACKBONES
-from pysenti.cnn import Encoder, backbone_cnn
+from pysenti.encoders.backbones import BACKBONES
+from pysenti.encoders.encoder import Encoder, backbone_cnn
 from pysenti.engines import choose_engine
 from pysenti.experiments.label_lists import LabelledPhotos
-from pysenti.model_folder import ModelFolder
+from pysenti.models.folder import ModelFolder
 
 
 def compare_classes(cnn, photos: list[str], pairs: list[tuple[str, int]]) -> None:

@@ -17,7 +17,7 @@ from workloads import pace, workloads, write_solver
 from pysenti.engines.torch.devices import settle_precision
 from pysenti.formats.prototxt import read_net
 from pysenti.formats.shapes import infer_shapes
-from pysenti.model_folder import SHIPPED
+from pysenti.models.folder import SHIPPED
 
 PEERS = ROOT / "benchmarks/peers"
 DECODE = """

@@ -15,18 +15,18 @@ import numpy as np
 import torch
 from PIL import Image
 
-from pysenti.anp.nets import bank_net
-from pysenti.backbones import BACKBONES
+from pysenti.base.files import make_once, write_text
 from pysenti.captioning.vocabulary import Vocabulary
-from pysenti.cnn import FEATURE_BLOB, Cnn, backbone_cnn
+from pysenti.encoders.backbones import BACKBONES
+from pysenti.encoders.encoder import FEATURE_BLOB, Cnn, backbone_cnn
 from pysenti.engines.torch.int8 import openvino
 from pysenti.engines.torch.onnx_export import export_onnx
-from pysenti.files import make_once, write_text
+from pysenti.experiments.mvso.nets import bank_net
 from pysenti.formats.nets import cut
 from pysenti.formats.network import Network
-from pysenti.images import Preprocessing
-from pysenti.model_folder import ModelFolder, write_cnn, write_network, write_settings
-from pysenti.photo_lists import photo_paths
+from pysenti.models.folder import ModelFolder, write_cnn, write_network, write_settings
+from pysenti.photos.decoding import Preprocessing
+from pysenti.photos.finding import photo_paths
 
 sys.path += [str(Path(__file__).with_name("peers")), str(Path(__file__).parent.parent)]
 from stock_nets import StockCnn

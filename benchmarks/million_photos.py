@@ -18,7 +18,7 @@ def detect(arguments: list[str]) -> None:
     import numpy as np
 
     from pysenti.cli import main
-    from pysenti.cnn import Encoder
+    from pysenti.encoders.encoder import Encoder
 
     def random_scores(encoder, photos):
         classes = sum(cnn.shape(encoder.blob)[0] for cnn in encoder.cnns)

@@ -19,9 +19,9 @@ from data_tools.ontology.groups import read_groups
 from data_tools.ontology.metadata import read_photos
 from data_tools.ontology.pairs import PairFinder
 from data_tools.ontology.sentiment import estimate_lexicon, pair_sentiment
-from pysenti.anp.scores import read_sentiments
+from pysenti.base.text_files import read_list
 from pysenti.cli.options import EXISTING_FILE, EXISTING_FOLDER
-from pysenti.text_files import read_list
+from pysenti.detection.scores import read_sentiments
 
 LONGER_TITLES = {
     "english": "{} in the morning",

@@ -15,9 +15,9 @@ import cv2
 import numpy as np
 
 from data_tools.image_lmdb import JPEG_OPTIONS
-from data_tools.runs.caption_records import caption_rows
-from pysenti.captioning.net import captioner_net
-from pysenti.cnn import CALIBRATION_PHOTOS
+from pysenti.encoders.encoder import CALIBRATION_PHOTOS
+from pysenti.experiments.shin.captions.net import captioner_net
+from pysenti.experiments.shin.captions.records import caption_rows
 from pysenti.formats.nets import output_names, resolve
 from pysenti.formats.prototxt import packaged_net, packaged_solver, write_prototxt
 from pysenti.formats.records import array_record, record_key, write_records

@@ -8,11 +8,19 @@ from collections import Counter
 from pathlib import Path
 from typing import Iterator, Mapping, Sequence
 
-from pysenti.errors import PysentiError, some_of
-from pysenti.files import write_text
-from pysenti.progress import note
-from pysenti.tables import SEPARATORS, is_empty_row, is_header, note_title, read_table, splits_of, top_lines
-from pysenti.text_files import limited_labels, read_lines
+from pysenti.base.errors import PysentiError, some_of
+from pysenti.base.files import write_text
+from pysenti.base.progress import note
+from pysenti.base.tables import (
+    SEPARATORS,
+    is_empty_row,
+    is_header,
+    note_title,
+    read_table,
+    splits_of,
+    top_lines,
+)
+from pysenti.base.text_files import limited_labels, read_lines
 
 COLUMN = {"class": ("class name", "classes", "label", "labels", "style", "styles", "term", "terms", "name")}
 

@@ -8,12 +8,12 @@ from urllib.parse import unquote
 
 from data_tools.class_lists import read_classes, write_class_lists
 from data_tools.labelled_list import read_labelled_list
-from data_tools.photo_finder import PhotoFinder
-from data_tools.splits import completed, split_named
-from pysenti.errors import PysentiError, some_of
-from pysenti.files import exclusive
-from pysenti.progress import note
-from pysenti.tables import read_table, whole_number
+from pysenti.base.errors import PysentiError, some_of
+from pysenti.base.files import exclusive
+from pysenti.base.progress import note
+from pysenti.base.tables import read_table, whole_number
+from pysenti.photos.names import PhotoFinder
+from pysenti.photos.splits import completed, split_named
 
 NAMES_FILE = "style_names.txt"
 TABLE_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".tsv.gz")

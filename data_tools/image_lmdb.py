@@ -11,13 +11,13 @@ from typing import Iterable, Iterator, NamedTuple
 import cv2
 import numpy as np
 
-from pysenti.errors import PysentiError
-from pysenti.files import exclusive, staged
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import exclusive, staged
+from pysenti.base.progress import note, progress_bar
 from pysenti.formats.blobs import write_mean
 from pysenti.formats.records import array_record, record_key, write_records
 from pysenti.formats.schema import Datum
-from pysenti.images import UnreadablePhoto, load_ahead, load_pixels
-from pysenti.progress import note, progress_bar
+from pysenti.photos.decoding import UnreadablePhoto, load_ahead, load_pixels
 
 MEAN_FILE, LABELS_FOLDER = "mean.binaryproto", "labels"
 # Colour stays at full resolution: JPEG libraries differ in how they enlarge it, and Caffe's is not ours.

@@ -7,9 +7,8 @@ import re
 from pathlib import Path
 from typing import Iterator
 
-from pysenti.errors import PysentiError
-from pysenti.photo_lists import IMAGE_ALIASES, PHOTO_NAME, SUFFIX, list_lines
-from pysenti.tables import (
+from pysenti.base.errors import PysentiError
+from pysenti.base.tables import (
     MAX_TITLE_LINES,
     SEPARATORS,
     find_columns,
@@ -18,6 +17,7 @@ from pysenti.tables import (
     read_table,
     whole_number,
 )
+from pysenti.photos.finding import IMAGE_ALIASES, PHOTO_NAME, SUFFIX, list_lines
 
 COLUMNS = {"image": IMAGE_ALIASES, "label": ("label id", "class id", "class", "target")}
 # A line of Caffe's list has spaces after a photo's name or before a number, and no separator in those places.

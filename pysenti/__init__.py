@@ -3,15 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 
 if TYPE_CHECKING:
+    from pysenti.analysis.detector import Detector
     from pysenti.captioning.captioner import Captioner
-    from pysenti.detector import Detector
 
 __version__ = "0.2.0"
 __all__ = ["Captioner", "Detector", "PysentiError"]
-_MODULES = {"Captioner": "pysenti.captioning.captioner", "Detector": "pysenti.detector"}
+_MODULES = {"Captioner": "pysenti.captioning.captioner", "Detector": "pysenti.analysis.detector"}
 
 
 def __getattr__(name: str) -> Any:

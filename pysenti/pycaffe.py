@@ -9,12 +9,12 @@ from typing import Any, Sequence
 import numpy as np
 import torch
 
+from pysenti.base.errors import PysentiError, about
 from pysenti.engines import choose_engine
 from pysenti.engines.torch.graph import Node, node_of
 from pysenti.engines.torch.operation import Mode
 from pysenti.engines.torch.placement import Placement, to_array
 from pysenti.engines.torch.weights import make_params
-from pysenti.errors import PysentiError, about
 from pysenti.formats.blobs import read_weights, write_weights
 from pysenti.formats.nets import output_names, resolve
 from pysenti.formats.network import match_weights

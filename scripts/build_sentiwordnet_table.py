@@ -1,4 +1,4 @@
-"""Rebuild pysenti/lexicon/words/sentiwordnet.tsv from SentiWordNet_3.0.0.txt."""
+"""Rebuild pysenti/captioning/lexicon/words/sentiwordnet.tsv from SentiWordNet_3.0.0.txt."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from pysenti.files import write_text
-from pysenti.lexicon import SCORES_FILE
-from pysenti.text_files import read_list
+from pysenti.base.files import write_text
+from pysenti.base.text_files import read_list
+from pysenti.captioning.lexicon import SCORES_FILE
 
 THRESHOLD = 0.5  # section 1 of Shin et al.
 CREDIT = f"""\

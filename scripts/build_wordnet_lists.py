@@ -10,9 +10,9 @@ from typing import Iterable, Iterator
 
 import click
 
-from pysenti.files import write_text
-from pysenti.lexicon import scored_adjectives
-from pysenti.text_files import read_list, read_text
+from pysenti.base.files import write_text
+from pysenti.base.text_files import read_list, read_text
+from pysenti.captioning.lexicon import scored_adjectives
 
 WORDS = Path(__file__).resolve().parent.parent / "data_tools" / "labels" / "words"
 PARTS_OF_SPEECH = {"1": "noun", "2": "verb", "3": "adjective", "4": "adverb", "5": "adjective"}

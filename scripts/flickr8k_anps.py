@@ -14,13 +14,13 @@ from textblob.en.taggers import PatternTagger
 from data_tools.captions.formats import read_captions
 from data_tools.captions.nouns import mostly_nouns
 from data_tools.captions.sources import find_source
-from data_tools.photo_finder import PhotoFinder
-from pysenti.anp.names import anp_name
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import write_text
+from pysenti.base.tables import csv_text
+from pysenti.captioning.lexicon import colours
 from pysenti.captioning.vocabulary import caption_words
-from pysenti.errors import PysentiError
-from pysenti.files import write_text
-from pysenti.lexicon import colours
-from pysenti.tables import csv_text
+from pysenti.detection.names import anp_name
+from pysenti.photos.names import PhotoFinder
 
 # The tagger calls these adjectives, but they count or point and do not describe.
 DETERMINERS = {"other", "several", "many", "few", "same", "own", "next", "first", "second", "third"}

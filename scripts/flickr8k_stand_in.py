@@ -11,9 +11,9 @@ import click
 
 from data_tools.captions.formats import read_captions
 from data_tools.captions.sources import find_source
-from pysenti.errors import PysentiError
-from pysenti.files import write_text
-from pysenti.tables import csv_text
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import write_text
+from pysenti.base.tables import csv_text
 
 
 def training_captions(data: Path) -> list[tuple[str, str]]:

@@ -48,7 +48,7 @@ def engine():
 
 @pytest.fixture(scope="session")
 def real_vgg16():
-    from pysenti.backbones import BACKBONES
+    from pysenti.encoders.backbones import BACKBONES
 
     if not BACKBONES["vgg16"].cache_path().exists():
         pytest.skip("VGG16's weights are not cached; `make demo` fetches them")

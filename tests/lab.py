@@ -3,7 +3,7 @@
 from functools import cached_property
 from unittest.mock import patch
 
-from pysenti.backbones import Backbone
+from pysenti.encoders.backbones import Backbone
 from pysenti.formats.blobs import write_weights
 from tests.small_models import slim_vgg, slim_vgg_weights, write_caption_data, write_photos
 from tests.support import invoke

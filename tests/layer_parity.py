@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from data_tools.runs.caption_records import caption_rows
-from pysenti.captioning.net import captioner_net
 from pysenti.engines.torch.fusion import build_graph
 from pysenti.engines.torch.graph import node_of
 from pysenti.engines.torch.operation import Mode
 from pysenti.engines.torch.placement import to_array
 from pysenti.engines.torch.weights import make_params
+from pysenti.experiments.shin.captions.net import captioner_net
+from pysenti.experiments.shin.captions.records import caption_rows
 from pysenti.formats.blobs import write_weights
 from pysenti.formats.nets import cut, output_names, resolve
 from pysenti.formats.prototxt import packaged_net, write_prototxt

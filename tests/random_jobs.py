@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pysenti.captioning.net import captioner_net
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
+from pysenti.experiments.shin.captions.net import captioner_net
 from pysenti.formats.blobs import read_weights, write_mean, write_weights
 from pysenti.formats.nets import resolve
 from pysenti.formats.prototxt import to_text
@@ -141,7 +141,7 @@ def small_captioner(features=12, words=9, slots=2):
 
 
 def caption_net(random, folder):
-    from data_tools.runs.caption_records import caption_rows
+    from pysenti.experiments.shin.captions.records import caption_rows
 
     def record():
         captions = [list(random.randint(1, 9, random.randint(1, 24))) for _ in range(random.randint(1, 3))]

@@ -24,12 +24,13 @@ import pytest
 from PIL import Image
 
 from data_tools.cli import main as data_main
-from pysenti.backbones import BACKBONES, Backbone, cache_folder
+from pysenti.base.files import cache_folder
 from pysenti.cli import main
+from pysenti.encoders.backbones import BACKBONES, Backbone
 from pysenti.formats.blobs import write_weights
 from pysenti.formats.nets import resolve
 from pysenti.formats.prototxt import packaged_net
-from tests.pysenti.anp.released_files import write_mvso, write_scores
+from tests.pysenti.detection.released_files import write_mvso, write_scores
 from tests.small_models import CAPTIONS, random_weights, slim_vgg, slim_vgg_weights, write_photos
 from tests.support import ROOT, invoke
 

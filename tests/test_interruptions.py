@@ -17,19 +17,24 @@ from unittest.mock import patch
 
 import pytest
 
-from pysenti.backbones import Backbone
+from pysenti.analysis.result_file import ResultFile
+from pysenti.analysis.tables import Table
+from pysenti.base.files import exclusive, staged
+from pysenti.encoders.backbones import Backbone
 from pysenti.experiments.run_folder import RunFolder
-from pysenti.files import exclusive, staged
 from pysenti.formats.blobs import write_weights
-from pysenti.reports.tables import Table
-from pysenti.result_file import ResultFile
 from tests.small_models import slim_vgg, slim_vgg_weights, write_photos
 from tests.support import invoke
 
 # PyTorch's threads do not outlive a fork, so commands fork from a process that has run nothing.
 CHILDREN = multiprocessing.get_context("forkserver")
 CHILDREN.set_forkserver_preload(
-    ["pytest", "data_tools.runs.classifier", "pysenti.experiments.finish", "pysenti.engines.torch.training"]
+    [
+        "pytest",
+        "pysenti.experiments.shin.classifiers.prepare",
+        "pysenti.experiments.finish",
+        "pysenti.engines.torch.training",
+    ]
 )
 KILLED = -signal.SIGKILL
 CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.truncate")

@@ -1,21 +1,17 @@
-"""Imports point one way: from a layer to itself, or to one before it."""
+"""Imports point one way: from a package to itself, or to one before it."""
 
 import ast
 from functools import lru_cache
 from importlib.util import resolve_name
 
+import pysenti
 from tests.support import ROOT
 
-LAYERS = {
-    "basics": "allocator errors batching files text_files tables progress workers result_file",
-    "Caffe's formats, images and words": "formats images photo_lists flickr_captions lexicon backbones",
-    "engines": "solver engines pycaffe",
-    "training, captioning and detection": "training cnn model_folder feature_cache feature_file captioning fluent anp detector export __init__",
-    "evaluation and reports": "scoring reports experiments study",
-    "the command line": "cli health __main__",
-    "the data tools": "data_tools",
-}
-LAYER_OF = {part: number for number, parts in enumerate(LAYERS.values()) for part in parts.split()}
+PACKAGES = """
+    base photos formats training engines pycaffe encoders models detection captioning analysis __init__
+    scoring experiments cli __main__ data_tools
+"""
+LAYER_OF = {part: number for number, part in enumerate(PACKAGES.split())}
 
 
 @lru_cache(maxsize=None)
@@ -37,7 +33,7 @@ def part_of(name):
     package, *inner = name.split(".")
     if package != "pysenti":
         return package if package == "data_tools" else None
-    return inner[0] if inner and inner[0] not in ("Captioner", "Detector", "__version__") else "__init__"
+    return inner[0] if inner and inner[0] not in (*pysenti.__all__, "__version__") else "__init__"
 
 
 def test_every_part_has_a_layer():

@@ -11,18 +11,18 @@ import pytest
 
 from data_tools.captions.formats import read_captions
 from data_tools.class_lists import read_classes
-from data_tools.fluent.ratings import read_ratings
 from data_tools.labelled_list import read_labelled_list
 from data_tools.labels.counting import count_labels
 from data_tools.pools.inputs import read_hits
-from pysenti.anp.released import find_released
-from pysenti.anp.scores import read_sentiments
+from pysenti.base.errors import PysentiError
+from pysenti.base.text_files import MAX_LABELS, MAX_LINE, read_labels, read_list
 from pysenti.captioning.bigrams import Bigrams
-from pysenti.errors import PysentiError
+from pysenti.detection.released import find_released
+from pysenti.detection.scores import read_sentiments
 from pysenti.experiments.label_lists import LabelledPhotos
-from pysenti.photo_lists import photo_paths
+from pysenti.experiments.shin.fluent.ratings import read_ratings
+from pysenti.photos.finding import photo_paths
 from pysenti.scoring import caption_files
-from pysenti.text_files import MAX_LABELS, MAX_LINE, read_labels, read_list
 from tests.support import invoke
 
 PHOTOS = ["a.jpg", "sub/niño 2.jpg"]

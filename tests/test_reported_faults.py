@@ -12,7 +12,7 @@ from pysenti.formats.blobs import write_mean, write_weights
 from pysenti.formats.records import open_records
 from tests.data_tools.web.commands import download, photos, table
 from tests.data_tools.web.server import serving
-from tests.pysenti.anp.released_files import (
+from tests.pysenti.detection.released_files import (
     SENTIBANK_WEIGHTS,
     scores_by_label,
     write_mean_image,

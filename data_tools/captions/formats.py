@@ -7,12 +7,12 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any, Iterator
 
-from data_tools.splits import split_named
-from pysenti.errors import PysentiError
-from pysenti.flickr_captions import NUMBERED_NAME, flickr_captions, unnumbered
-from pysenti.photo_lists import CAPTION_ALIASES, IMAGE_ALIASES
-from pysenti.tables import read_table
-from pysenti.text_files import read_json
+from pysenti.base.errors import PysentiError
+from pysenti.base.tables import read_table
+from pysenti.base.text_files import read_json
+from pysenti.captioning.flickr_captions import NUMBERED_NAME, flickr_captions, unnumbered
+from pysenti.photos.finding import CAPTION_ALIASES, IMAGE_ALIASES
+from pysenti.photos.splits import split_named
 
 COLUMNS = {
     "image": IMAGE_ALIASES,

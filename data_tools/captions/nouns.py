@@ -11,7 +11,7 @@ from typing import Iterable, Mapping, Sequence
 
 from textblob.en.taggers import PatternTagger
 
-from pysenti.lexicon import colours
+from pysenti.captioning.lexicon import colours
 
 SINGULAR_OPENERS = {"a", "an", "one", "another", "the", "his", "her", "its", "this"}
 BEFORE_A_VERB = {"is", "are", "while", "whilst", "who", "he", "she", "it", "they", "someone", "to"}

@@ -11,12 +11,13 @@ from typing import Iterable
 
 import data_tools.captions
 import pysenti.captioning
-import pysenti.lexicon
+import pysenti.captioning.lexicon
 import pysenti.scoring
 from data_tools.captions.formats import Caption, read_captions
 from data_tools.captions.sources import LAYOUTS, Source, find_source
-from data_tools.photo_finder import PhotoFinder
-from data_tools.splits import completed
+from pysenti.base.errors import PysentiError, some_of
+from pysenti.base.files import exclusive, file_sha256, fingerprint, write_text
+from pysenti.base.progress import note
 from pysenti.captioning.dataset import (
     VOCABULARY_FILE,
     CaptionDataset,
@@ -24,11 +25,10 @@ from pysenti.captioning.dataset import (
     save_dataset,
     splits_checksum,
 )
+from pysenti.captioning.lexicon import sentiment_terms
 from pysenti.captioning.vocabulary import MARKERS, Vocabulary, caption_words
-from pysenti.errors import PysentiError, some_of
-from pysenti.files import exclusive, file_sha256, fingerprint, write_text
-from pysenti.lexicon import sentiment_terms
-from pysenti.progress import note
+from pysenti.photos.names import PhotoFinder
+from pysenti.photos.splits import completed
 
 MIN_COUNT = 2  # section 5.1 of Shin et al.
 
@@ -60,7 +60,7 @@ def prepare_dataset(
 
 def _stamp(checksum: str, out: Path) -> str:
     """Tagging is the slow step. It is skipped while the captions, its result and the code are the same."""
-    packages = (data_tools.captions, pysenti.captioning, pysenti.lexicon, pysenti.scoring)
+    packages = (data_tools.captions, pysenti.captioning, pysenti.captioning.lexicon, pysenti.scoring)
     code = [
         path
         for package in packages

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
-from pysenti.errors import PysentiError, some_of
-from pysenti.photo_lists import PHOTO_SUFFIXES, files_under, read_photo_list
+from pysenti.base.errors import PysentiError, some_of
+from pysenti.photos.finding import read_photo_list
+from pysenti.photos.folders import PHOTO_SUFFIXES, files_under
 
 # Folders that the official archives put beside the photos' folder.
 TEXT_FOLDERS = ("annotations", "flickr8k_text", "flickr_8k_text")

@@ -62,9 +62,9 @@ def command(
     if lessons["cuts"] and not lessons["cuts"][0] < lessons["cuts"][1]:
         raise click.BadParameter("LOW must be below HIGH", param_hint="--cuts")
 
-    from data_tools.fluent.build import Lessons, build_fluent
     from pysenti.engines import choose_engine
-    from pysenti.model_folder import ModelFolder
+    from pysenti.experiments.shin.fluent.build import Lessons, build_fluent
+    from pysenti.models.folder import ModelFolder
 
     record = build_fluent(
         ModelFolder.open(model),

@@ -38,7 +38,7 @@ def command(list_file: Path, out: Path, root: Path | None, **settings: Any) -> N
     """
     from data_tools.image_lmdb import build_lmdb
     from data_tools.labelled_list import read_labelled_list
-    from pysenti.images import tune_process_for_photos
+    from pysenti.photos.decoding import tune_process_for_photos
 
     tune_process_for_photos()
     summary = build_lmdb(read_labelled_list(list_file, root), out, **settings)

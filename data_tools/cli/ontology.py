@@ -11,9 +11,9 @@ import click
 
 from data_tools.cli.options import encoding_option, out_folder
 from data_tools.ontology.grammars import GRAMMARS
-from pysenti.anp.names import LANGUAGES, anp_name
+from pysenti.base.errors import PysentiError, refuse_to_replace
 from pysenti.cli.options import EXISTING_FILE, FILE, ending_in, together
-from pysenti.errors import PysentiError, refuse_to_replace
+from pysenti.detection.names import LANGUAGES, anp_name
 
 EMBEDDINGS = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DISTANCE = 0.18
@@ -119,8 +119,8 @@ def mine(
     from data_tools.ontology.metadata import read_photos
     from data_tools.ontology.pairs import PairFinder
     from data_tools.ontology.sentiment import estimate_lexicon, read_lexicon
-    from pysenti.progress import note
-    from pysenti.text_files import read_list
+    from pysenti.base.progress import note
+    from pysenti.base.text_files import read_list
 
     sentiments, _, candidates = files = files_of(out, language)
     refuse_to_replace(overwrite, *files)

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from pysenti.anp.names import language_name
-from pysenti.anp.recipes import HEADS, RECIPES
 from pysenti.captioning.methods import SYSTEMS
 from pysenti.cli.options import EXISTING_FILE, EXISTING_FOLDER, FOLDER, device_options, together
+from pysenti.detection.names import language_name
+from pysenti.experiments.mvso.recipes import HEADS, RECIPES
 
 BACKBONE = click.Choice(["vgg19", "vgg16", "resnet50"])
 backbone_options = together(
@@ -39,8 +39,8 @@ def command() -> None:
 @click.option("--bigrams", type=EXISTING_FILE, help="Lines of 'term noun count', for the bigram system.")
 def captioner(dataset: Path, run: Path, engine: str | None, gpu: str | None, **settings: Any) -> None:
     """For an LSTM, from the folder that `captions` wrote."""
-    from data_tools.runs.captioner import prepare_captioner
     from pysenti.engines import choose_engine
+    from pysenti.experiments.shin.captions.prepare import prepare_captioner
 
     prepare_captioner(dataset, run, engine=choose_engine(engine, gpu, "fp32"), **settings)
 
@@ -61,8 +61,8 @@ def captioner(dataset: Path, run: Path, engine: str | None, gpu: str | None, **s
 )
 def classifier(dataset: Path, run: Path, engine: str | None, gpu: str | None, **settings: Any) -> None:
     """For fine-tuning from fc6, from the folder that `labels` or `style` wrote."""
-    from data_tools.runs.classifier import prepare_classifier
     from pysenti.engines import choose_engine
+    from pysenti.experiments.shin.classifiers.prepare import prepare_classifier
 
     prepare_classifier(dataset, run, engine=choose_engine(engine, gpu), **settings)
 
@@ -84,8 +84,8 @@ def classifier(dataset: Path, run: Path, engine: str | None, gpu: str | None, **
 @click.option("--rate", type=click.FloatRange(0, 10, min_open=True), help="In place of the recipe's.")
 def bank(dataset: Path, run: Path, engine: str | None, gpu: str | None, **settings: Any) -> None:
     """For an ANP detector bank, from the folder that `pools` wrote."""
-    from data_tools.runs.bank import prepare_bank
     from pysenti.engines import choose_engine
+    from pysenti.experiments.mvso.prepare import prepare_bank
 
     prepare_bank(dataset, run, engine=choose_engine(engine, gpu), **settings)
 
@@ -94,6 +94,6 @@ def bank(dataset: Path, run: Path, engine: str | None, gpu: str | None, **settin
 @click.argument("runs", type=FOLDER)
 def bank_nets(runs: Path) -> None:
     """Write the deploy nets of the report's 18 banks, with no data."""
-    from data_tools.runs.bank import write_deploy_nets
+    from pysenti.experiments.mvso.prepare import write_deploy_nets
 
     write_deploy_nets(runs)

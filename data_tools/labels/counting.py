@@ -17,9 +17,9 @@ from typing import Iterable, Iterator
 
 from data_tools.class_lists import class_name
 from data_tools.labels.labeller import KEPT, Labeller
-from pysenti.errors import PysentiError
-from pysenti.progress import progress_bar
-from pysenti.text_files import MAX_LABELS
+from pysenti.base.errors import PysentiError
+from pysenti.base.progress import progress_bar
+from pysenti.base.text_files import MAX_LABELS
 
 BATCH = 2000  # comments
 MOST_WORKERS = 8  # one reader cannot feed more

@@ -7,7 +7,7 @@ from typing import Container, Iterator, Sequence
 
 from data_tools.labels.tokens import BREAK, COMMA, URL
 from data_tools.labels.word_lists import rows_of, words_of
-from pysenti.lexicon import colours, quantifiers, scored_adjectives
+from pysenti.captioning.lexicon import colours, quantifiers, scored_adjectives
 
 Words = Sequence[str]
 

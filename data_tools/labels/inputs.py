@@ -10,10 +10,10 @@ from typing import Any, Iterator
 
 import ijson
 
-from pysenti.errors import PysentiError
-from pysenti.photo_lists import IMAGE_ALIASES, PHOTO_NAME
-from pysenti.tables import find_columns, read_table
-from pysenti.text_files import open_text, read_lines
+from pysenti.base.errors import PysentiError
+from pysenti.base.tables import find_columns, read_table
+from pysenti.base.text_files import open_text, read_lines
+from pysenti.photos.finding import IMAGE_ALIASES, PHOTO_NAME
 
 COLUMNS = {
     "text": {

@@ -7,7 +7,7 @@ from typing import Collection, Sequence
 
 from data_tools.labels import filters
 from data_tools.labels.tokens import Tokeniser
-from pysenti.lexicon import scored_adjectives
+from pysenti.captioning.lexicon import scored_adjectives
 
 KEPT = "kept"
 SPAM = "spam and URLs"

@@ -12,12 +12,12 @@ from data_tools.labels.classes import by_frequency, photo_labels
 from data_tools.labels.counting import Counts, count_comments, count_labels
 from data_tools.labels.inputs import read_pairs
 from data_tools.labels.reports import class_table, filter_table, photo_page
-from data_tools.photo_finder import PhotoFinder
-from data_tools.splits import completed
-from pysenti.errors import PysentiError, some_of
-from pysenti.files import exclusive, write_text
-from pysenti.progress import note
-from pysenti.tables import csv_text
+from pysenti.base.errors import PysentiError, some_of
+from pysenti.base.files import exclusive, write_text
+from pysenti.base.progress import note
+from pysenti.base.tables import csv_text
+from pysenti.photos.names import PhotoFinder
+from pysenti.photos.splits import completed
 
 NOT_IN_A_LIST = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 

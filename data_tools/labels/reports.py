@@ -9,9 +9,9 @@ from typing import Iterable, Mapping, Sequence
 
 from data_tools.labels.counting import Counts
 from data_tools.labels.labeller import FILTERS, KEPT
-from pysenti.lexicon import scored_adjectives
-from pysenti.reports.pages import render_page
-from pysenti.reports.tables import Table
+from pysenti.analysis.pages import render_page
+from pysenti.analysis.tables import Table
+from pysenti.captioning.lexicon import scored_adjectives
 
 PAGE = Path(__file__).with_name("templates") / "photos.html"
 PHOTOS_SHOWN = 60

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from pysenti.lexicon import word_rows, word_set
+from pysenti.captioning.lexicon import word_rows, word_set
 
 FOLDER = Path(__file__).with_name("words")
 

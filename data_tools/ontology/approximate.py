@@ -9,7 +9,7 @@ from sklearn.cluster import AgglomerativeClustering
 
 from data_tools.ontology.embeddings import embed
 from data_tools.ontology.groups import Member
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 
 MOST_ANPS = 40_000  # the distances between so many take 13 GB
 

@@ -8,9 +8,9 @@ from typing import Any, Sequence
 import numpy as np
 
 from data_tools.ontology.extra import library
-from pysenti.batching import batches
-from pysenti.errors import PysentiError
-from pysenti.progress import progress_bar
+from pysenti.base.batching import batches
+from pysenti.base.errors import PysentiError
+from pysenti.base.progress import progress_bar
 
 TEXTS_A_BATCH = 128
 MOST_TOKENS = 32

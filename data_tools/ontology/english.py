@@ -8,7 +8,7 @@ from functools import lru_cache
 from textblob.en import lexicon
 
 from data_tools.labels.word_lists import words_of
-from pysenti.lexicon import colours, scored_adjectives
+from pysenti.captioning.lexicon import colours, scored_adjectives
 
 OFTEN_NOUNS = ("antique", "giant", "elite", "miniature", "plaid", "vintage", "derelict", "male", "female")
 ADJECTIVE_ENDING = re.compile(r"(?:ed|ing|y|al|ic|ous|ive|ful|less|ble|ish|an|ese|like|est)$")

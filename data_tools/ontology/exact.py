@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Container, Mapping, Sequence
 
 from data_tools.ontology.groups import Member
-from pysenti.anp.names import LANGUAGES, NOUN_FIRST, anp_name
-from pysenti.errors import PysentiError
-from pysenti.tables import read_table
+from pysenti.base.errors import PysentiError
+from pysenti.base.tables import read_table
+from pysenti.detection.names import LANGUAGES, NOUN_FIRST, anp_name
 
 COLUMNS = {"language": ("lang",), "anp": ("word", "text", "original"), "english": ("translation",)}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import Any
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 
 
 def library(name: str) -> Any:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Iterable, Sequence
 
-from pysenti.anp.feelings import SCORE_FILES
-from pysenti.anp.names import LANGUAGES
-from pysenti.anp.scores import EMOTIONS, read_sentiments
-from pysenti.errors import PysentiError
-from pysenti.files import write_text
-from pysenti.tables import csv_text
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import write_text
+from pysenti.base.tables import csv_text
+from pysenti.detection.feelings import SCORE_FILES
+from pysenti.detection.names import LANGUAGES
+from pysenti.detection.scores import EMOTIONS, read_sentiments
 
 if TYPE_CHECKING:
     from data_tools.ontology.filters import Verdict

@@ -6,9 +6,9 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple, Sequence
 
-from pysenti.anp.names import anp_name
-from pysenti.files import write_text
-from pysenti.tables import csv_text, read_table
+from pysenti.base.files import write_text
+from pysenti.base.tables import csv_text, read_table
+from pysenti.detection.names import anp_name
 
 
 class Member(NamedTuple):

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Callable, Sequence
 
 from data_tools.ontology.metadata import Photo
-from pysenti.anp.names import anp_name
-from pysenti.anp.scores import EMOTIONS
-from pysenti.errors import PysentiError
-from pysenti.lexicon import word_rows
-from pysenti.text_files import read_list
+from pysenti.base.errors import PysentiError
+from pysenti.base.text_files import read_list
+from pysenti.captioning.lexicon import word_rows
+from pysenti.detection.names import anp_name
+from pysenti.detection.scores import EMOTIONS
 
 KEYWORDS_FILE = Path(__file__).with_name("words") / "emotion_keywords.txt"
 

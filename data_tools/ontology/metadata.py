@@ -9,9 +9,9 @@ from typing import Iterator
 from urllib.parse import unquote_plus
 
 from data_tools.yfcc import is_video, yfcc_places
-from pysenti.errors import PysentiError
-from pysenti.tables import MAX_TITLE_LINES, read_table
-from pysenti.text_files import read_lines
+from pysenti.base.errors import PysentiError
+from pysenti.base.tables import MAX_TITLE_LINES, read_table
+from pysenti.base.text_files import read_lines
 
 COLUMNS = {
     "id": ("photo id",),

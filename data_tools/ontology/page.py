@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Iterator, Sequence
 
 from data_tools.ontology.groups import Member, read_groups
-from pysenti.anp.names import anp_name
-from pysenti.errors import PysentiError
-from pysenti.files import write_text
-from pysenti.reports.pages import render_page, thumbnail
-from pysenti.tables import read_table
+from pysenti.analysis.pages import render_page, thumbnail
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import write_text
+from pysenti.base.tables import read_table
+from pysenti.detection.names import anp_name
 
 TEMPLATE = Path(__file__).with_name("templates") / "group.html"
 

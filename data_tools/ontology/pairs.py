@@ -12,8 +12,8 @@ from data_tools.ontology.english import can_be_adjective, may_be_verb
 from data_tools.ontology.frequencies import is_common, is_foreign, is_word
 from data_tools.ontology.grammars import GRAMMARS
 from data_tools.ontology.tagger import Odds, Tagger
-from pysenti.anp.names import NOUN_FIRST, anp_name
-from pysenti.lexicon import quantifiers, scored_adjectives, word_rows
+from pysenti.captioning.lexicon import quantifiers, scored_adjectives, word_rows
+from pysenti.detection.names import NOUN_FIRST, anp_name
 
 WORDS = Path(__file__).with_name("words")
 LATIN_WORD = re.compile(r"[a-zß-öø-ɏ]{3,}(?:-[a-zß-öø-ɏ]+)*")

@@ -11,9 +11,9 @@ from sklearn.kernel_ridge import KernelRidge
 from data_tools.ontology.embeddings import embed
 from data_tools.ontology.extra import library
 from data_tools.ontology.frequencies import frequencies
-from pysenti.anp.names import anp_name
-from pysenti.errors import PysentiError
-from pysenti.tables import finite_number, read_table
+from pysenti.base.errors import PysentiError
+from pysenti.base.tables import finite_number, read_table
+from pysenti.detection.names import anp_name
 
 VADER_SCALE = 4  # its ratings run from -4 to 4
 NEUTRAL_WORDS = 1500

@@ -11,8 +11,8 @@ from scipy.special import softmax
 
 from data_tools.ontology.extra import library
 from data_tools.ontology.grammars import GRAMMARS
-from pysenti.batching import batches
-from pysenti.errors import PysentiError
+from pysenti.base.batching import batches
+from pysenti.base.errors import PysentiError
 
 UNUSED = ["parser", "ner", "lemmatizer", "senter", "attribute_ruler"]
 SENTENCES_A_BATCH = 256

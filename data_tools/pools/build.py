@@ -12,11 +12,11 @@ from data_tools.pools.folder import CACHE, POOLS, check_writable, write_pools
 from data_tools.pools.inputs import read_hits
 from data_tools.pools.selection import select_photos
 from data_tools.pools.splitting import split_pool
+from pysenti.base.errors import PysentiError, some_of
+from pysenti.base.files import exclusive
+from pysenti.base.progress import note
 from pysenti.captioning.dataset import SPLITS
-from pysenti.errors import PysentiError, some_of
 from pysenti.experiments.label_lists import LabelledPhotos
-from pysenti.files import exclusive
-from pysenti.progress import note
 
 
 @dataclass(frozen=True)

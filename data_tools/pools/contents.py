@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Iterable
 
-from pysenti.files import file_sha256, write_text
-from pysenti.images import is_readable, load_ahead
+from pysenti.base.files import file_sha256, write_text
+from pysenti.photos.decoding import is_readable, load_ahead
 
 UNREADABLE = ""
 

@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Mapping
 
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import write_json
+from pysenti.base.progress import note
+from pysenti.base.text_files import read_json
 from pysenti.captioning.dataset import SPLITS
-from pysenti.errors import PysentiError
 from pysenti.experiments.label_lists import LabelledPhotos
-from pysenti.files import write_json
-from pysenti.progress import note
-from pysenti.text_files import read_json
 
 FORMAT = 1
 POOLS = ("hybrid", "tag")

@@ -10,14 +10,15 @@ from pathlib import Path
 from typing import Iterator
 from urllib.parse import unquote
 
-from data_tools.photo_finder import PhotoFinder
 from data_tools.web.outputs import MANIFEST
 from data_tools.web.url_lists import read_url_list
-from pysenti.anp.names import anp_name
-from pysenti.errors import PysentiError, some_of
-from pysenti.photo_lists import IMAGE_ALIASES, PHOTO_SUFFIXES, SUFFIX, files_under
-from pysenti.progress import note
-from pysenti.tables import SEPARATORS, is_header, read_table, top_lines
+from pysenti.base.errors import PysentiError, some_of
+from pysenti.base.progress import note
+from pysenti.base.tables import SEPARATORS, is_header, read_table, top_lines
+from pysenti.detection.names import anp_name
+from pysenti.photos.finding import IMAGE_ALIASES, SUFFIX
+from pysenti.photos.folders import PHOTO_SUFFIXES, files_under
+from pysenti.photos.names import PhotoFinder
 
 COLUMNS = {
     "anp": ("adjective noun pair", "anp name", "concept", "class", "label"),

@@ -8,7 +8,7 @@ from itertools import islice
 
 from data_tools.pools.contents import UNREADABLE, PhotoContents
 from data_tools.pools.inputs import Hits
-from pysenti.progress import progress_bar
+from pysenti.base.progress import progress_bar
 
 
 @dataclass(frozen=True)

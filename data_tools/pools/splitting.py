@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Mapping, Sequence, TypeVar
 
-from data_tools.splits import shuffled
+from pysenti.photos.splits import shuffled
 
 Choice = TypeVar("Choice")
 

@@ -16,7 +16,7 @@ from yarl import URL
 from data_tools.web.addresses import PublicResolver, refuse_private_number, web_address
 from data_tools.web.failures import DEAD, FAILED, TOO_LARGE, Failure, Passing
 from data_tools.web.settings import Network
-from pysenti.progress import note
+from pysenti.base.progress import note
 
 Result = TypeVar("Result")
 

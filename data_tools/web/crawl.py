@@ -18,8 +18,8 @@ from data_tools.web.outputs import MANIFEST, Report, table_writer
 from data_tools.web.photo_store import COLUMNS, PhotoStore, open_store, photo_name
 from data_tools.web.service import Photo, Service
 from data_tools.web.settings import Network, Search
-from pysenti.errors import PysentiError, some_of
-from pysenti.progress import note, progress_bar
+from pysenti.base.errors import PysentiError, some_of
+from pysenti.base.progress import note, progress_bar
 
 COMMENTS, METADATA = "comments.csv", "metadata.csv"
 TABLES = {"terms": [MANIFEST, COMMENTS], "anps": [MANIFEST], "keywords": [METADATA]}

@@ -10,7 +10,7 @@ from yarl import URL
 from data_tools.web.client import Reply
 from data_tools.web.failures import Passing
 from data_tools.web.service import Photo, Service, json_of, tag_of, text
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 
 PER_PAGE = 50
 DEEPEST_REPLY = 5  # the most that the service takes

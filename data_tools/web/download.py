@@ -10,8 +10,8 @@ from data_tools.web.outputs import MANIFEST, Report, table_writer
 from data_tools.web.photo_store import COLUMNS, open_store
 from data_tools.web.settings import Network
 from data_tools.web.url_lists import UrlList, read_url_list
-from pysenti.errors import PysentiError
-from pysenti.progress import progress_bar
+from pysenti.base.errors import PysentiError
+from pysenti.base.progress import progress_bar
 
 
 def download(

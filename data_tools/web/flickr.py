@@ -9,7 +9,7 @@ from yarl import URL
 
 from data_tools.web.failures import FAILED, Failure, Passing
 from data_tools.web.service import Photo, Service, json_of, tag_of, text
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 
 SEARCH, COMMENTS = "flickr.photos.search", "flickr.photos.comments.getList"
 PER_PAGE = 500

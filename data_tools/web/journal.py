@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
 from data_tools.web.failures import OK, PLACEHOLDER
-from pysenti.errors import PysentiError
-from pysenti.files import exclusive
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import exclusive
 
 FILE_NAME = ".journal"
 FORMAT = 1

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterable, Iterator, Sequence
 
-from pysenti.files import exclusive, staged
-from pysenti.tables import csv_text
+from pysenti.base.files import exclusive, staged
+from pysenti.base.tables import csv_text
 
 MANIFEST = "manifest.csv"
 

@@ -18,10 +18,10 @@ from data_tools.web.client import Client, together
 from data_tools.web.failures import DEAD, FAILED, NOT_A_PHOTO, OK, PLACEHOLDER, TOO_LARGE, Failure
 from data_tools.web.journal import Journal, Outcome
 from data_tools.web.settings import Network
-from pysenti.files import remove
-from pysenti.images import UnreadablePhoto, open_upright
-from pysenti.photo_lists import PHOTO_SUFFIXES
-from pysenti.progress import note
+from pysenti.base.files import remove
+from pysenti.base.progress import note
+from pysenti.photos.decoding import UnreadablePhoto, open_upright
+from pysenti.photos.folders import PHOTO_SUFFIXES
 
 COLUMNS = ("image", "url", "status", "cause")
 AT_ONCE = 128  # over all hosts

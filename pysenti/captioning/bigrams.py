@@ -11,12 +11,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Iterator
 
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import write_text
+from pysenti.base.tables import is_header, peek_lines, read_table
 from pysenti.captioning.insertion import Insertion, place_of_term, put_before
 from pysenti.captioning.search import Sentence
 from pysenti.captioning.vocabulary import Vocabulary
-from pysenti.errors import PysentiError
-from pysenti.files import write_text
-from pysenti.tables import is_header, peek_lines, read_table
 
 # "hot dog<tab>123", with any of the usual separators between the three.
 GAP = re.compile(r'[\s,;|"]+')

@@ -8,19 +8,19 @@ from typing import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from pysenti.base.errors import PysentiError, about
 from pysenti.captioning.bigrams import Bigrams
+from pysenti.captioning.fluent.choice import insert_fluent, ranked_terms
+from pysenti.captioning.fluent.model import FluentModel, require_fluent
 from pysenti.captioning.insertion import Insertion, insert_paper
 from pysenti.captioning.methods import INSERTIONS, POLARITIES
 from pysenti.captioning.search import MAX_BEAM, Decoder, Sentence
 from pysenti.captioning.vocabulary import Vocabulary, join_words
-from pysenti.cnn import FEATURE_BLOB, Encoder
+from pysenti.encoders.encoder import FEATURE_BLOB, Encoder
 from pysenti.engines import Engine, choose_engine
-from pysenti.errors import PysentiError, about
-from pysenti.fluent.choice import insert_fluent, ranked_terms
-from pysenti.fluent.model import FluentModel, require_fluent
-from pysenti.images import Photo
-from pysenti.model_folder import ModelFolder
-from pysenti.photo_lists import find_photos
+from pysenti.models.folder import ModelFolder
+from pysenti.photos.decoding import Photo
+from pysenti.photos.finding import find_photos
 
 BIGRAMS_FILE = "bigrams.txt"
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Mapping, Sequence
 
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import fingerprint, write_text
+from pysenti.base.text_files import read_json
 from pysenti.captioning.vocabulary import Vocabulary
-from pysenti.errors import PysentiError
-from pysenti.files import fingerprint, write_text
-from pysenti.text_files import read_json
 
 SPLITS = ("train", "val", "test")
 DATASET_FILE = "dataset.json"

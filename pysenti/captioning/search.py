@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pysenti.batching import batches
+from pysenti.base.batching import batches
+from pysenti.base.errors import PysentiError
 from pysenti.captioning.vocabulary import END, UNKNOWN, Vocabulary
 from pysenti.engines import Engine
-from pysenti.errors import PysentiError
 from pysenti.formats.network import Network
 from pysenti.formats.shapes import blob_shapes
 

@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Iterable, Mapping
 
-from pysenti.errors import PysentiError
-from pysenti.files import write_json
-from pysenti.lexicon.tokenizer import tokenize
-from pysenti.text_files import read_json
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import write_json
+from pysenti.base.text_files import read_json
+from pysenti.captioning.lexicon.tokenizer import tokenize
 
 END = 0  # also the start token
 UNKNOWN = 1

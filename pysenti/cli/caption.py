@@ -41,10 +41,10 @@ def command(
         raise click.UsageError("--polarity goes only with --insert fluent")
 
     from pysenti import Captioner
+    from pysenti.analysis.result_file import ResultFile
+    from pysenti.base.files import fingerprint
     from pysenti.cli.output import deliver
-    from pysenti.files import fingerprint
-    from pysenti.photo_lists import photo_paths
-    from pysenti.result_file import ResultFile
+    from pysenti.photos.finding import photo_paths
 
     photos = photo_paths(paths)
     captioner = Captioner.load(model, engine, gpu, precision)

@@ -38,10 +38,10 @@ def command(
     PATH is a photo, a folder (searched to any depth) or a list file.
     """
     from pysenti import Detector
+    from pysenti.analysis.detections import as_text, cells, columns
+    from pysenti.analysis.result_file import ResultFile
     from pysenti.cli.output import deliver
-    from pysenti.photo_lists import photo_paths
-    from pysenti.reports.detections import as_text, cells, columns
-    from pysenti.result_file import ResultFile
+    from pysenti.photos.finding import photo_paths
 
     photos = photo_paths(paths)
     detector = Detector.load(models, engine, gpu, precision, languages, scores)

@@ -8,7 +8,7 @@ import click
 @click.command("doctor")
 def command() -> None:
     """Say what is installed, and how to mend what is not."""
-    from pysenti.health import findings
+    from pysenti.analysis.health import findings
 
     found = list(findings())
     for finding in found:

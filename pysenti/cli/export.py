@@ -20,8 +20,8 @@ from pysenti.cli.options import EXISTING_PATH, FILE, ending_in, language_option
 @click.option("--overwrite", is_flag=True, help="Replace --out.")
 def command(model: Path, languages: tuple[str, ...], out: Path, overwrite: bool) -> None:
     """Write a classifier as ONNX, with its labels and preprocessing as metadata."""
-    from pysenti.errors import refuse_to_replace
-    from pysenti.export import export_classifier
+    from pysenti.analysis.export import export_classifier
+    from pysenti.base.errors import refuse_to_replace
 
     refuse_to_replace(overwrite, out)
     export_classifier(model, out, languages)

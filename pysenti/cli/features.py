@@ -31,11 +31,11 @@ def command(
 
     PATH is a photo, a folder (searched to any depth) or a list file. A stopped job resumes.
     """
-    from pysenti.anp.model_choice import open_models
+    from pysenti.analysis.feature_file import extract_features, feature_encoder
     from pysenti.cli.launch import spread_over_gpus
+    from pysenti.detection.model_choice import open_models
     from pysenti.engines import choose_engine
-    from pysenti.feature_file import extract_features, feature_encoder
-    from pysenti.photo_lists import photo_paths
+    from pysenti.photos.finding import photo_paths
 
     photos = photo_paths(paths)
     chosen = choose_engine(engine, gpu, precision)

@@ -9,7 +9,7 @@ from typing import Any, Sequence
 
 import click
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 
 
 class Commands(click.Group):

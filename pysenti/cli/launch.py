@@ -5,8 +5,8 @@ from __future__ import annotations
 import signal
 import sys
 
+from pysenti.base.workers import Workers
 from pysenti.engines import Engine
-from pysenti.workers import Workers
 
 SECONDS_FOR_A_SNAPSHOT = 600
 

@@ -11,10 +11,10 @@ from typing import Callable, Iterable, Iterator, Sequence
 
 import click
 
-from pysenti.files import exclusive, writing
-from pysenti.images import tune_process_for_photos
-from pysenti.progress import note, progress_bar
-from pysenti.result_file import ResultFile, json_line
+from pysenti.analysis.result_file import ResultFile, json_line
+from pysenti.base.files import exclusive, writing
+from pysenti.base.progress import note, progress_bar
+from pysenti.photos.decoding import tune_process_for_photos
 
 
 def deliver(
@@ -60,7 +60,7 @@ def deliver(
             note(f"Wrote {file.path}: {len(pending):,} new results")
         results = file.results() if file else shown(compute(photos), len(photos))
         if html:
-            from pysenti.reports.gallery import write_gallery
+            from pysenti.analysis.gallery import write_gallery
 
             write_gallery(html, results, title)
             note(f"Wrote {html}")

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Callable
 import click
 
 from pysenti.cli.options import EXISTING_FOLDER, FOLDER, together
-from pysenti.study.tasks import TASKS
+from pysenti.experiments.shin.study.tasks import TASKS
 
 if TYPE_CHECKING:
-    from pysenti.study.material import Material
+    from pysenti.experiments.shin.study.material import Material
 
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
 labels_argument = click.argument("folder", type=EXISTING_FOLDER, metavar="LABELS")
@@ -34,8 +34,8 @@ def sample_options(task: str) -> Callable:
 
 
 def make(material: Material, out: Path, size: int, seed: int) -> None:
-    from pysenti.study.folder import ANSWERS_FOLDER, RATER_FOLDER
-    from pysenti.study.sampling import make_study
+    from pysenti.experiments.shin.study.folder import ANSWERS_FOLDER, RATER_FOLDER
+    from pysenti.experiments.shin.study.sampling import make_study
 
     questions = make_study(material, out, size, seed).questions
     click.echo(f"{len(questions):,} questions on {len({question.photo for question in questions}):,} photos.")
@@ -56,7 +56,7 @@ def labels(folder: Path, out: Path, images: Path | None, size: int, seed: int) -
 
     LABELS is a folder from `pysenti-data labels`.
     """
-    from pysenti.study.material import label_material
+    from pysenti.experiments.shin.study.material import label_material
 
     make(label_material(folder, images), out, size, seed)
 
@@ -69,7 +69,7 @@ def classes(folder: Path, out: Path, images: Path | None, size: int, seed: int) 
 
     LABELS is a folder from `pysenti-data labels` or `pysenti-data style`.
     """
-    from pysenti.study.material import class_material
+    from pysenti.experiments.shin.study.material import class_material
 
     make(class_material(folder, images), out, size, seed)
 
@@ -82,7 +82,7 @@ def terms(runs: tuple[Path, ...], out: Path, images: Path | None, size: int, see
 
     RUN is a caption run's folder, or a .jsonl file from `pysenti caption --out`.
     """
-    from pysenti.study.material import caption_material
+    from pysenti.experiments.shin.study.material import caption_material
 
     make(caption_material("terms", runs, images), out, size, seed)
 
@@ -95,7 +95,7 @@ def ranks(runs: tuple[Path, ...], out: Path, images: Path | None, size: int, see
 
     RUN is a caption run's folder, or a .jsonl file from `pysenti caption --out`.
     """
-    from pysenti.study.material import caption_material
+    from pysenti.experiments.shin.study.material import caption_material
 
     make(caption_material("ranks", runs, images), out, size, seed)
 
@@ -105,8 +105,8 @@ def ranks(runs: tuple[Path, ...], out: Path, images: Path | None, size: int, see
 @click.option("--photos-url", required=True, metavar="URL", help="Where you serve STUDY/rater/photos.")
 def mturk(folder: Path, photos_url: str) -> None:
     """Write a Mechanical Turk layout and batch in STUDY/mturk."""
-    from pysenti.study.folder import Study
-    from pysenti.study.mturk import write_project
+    from pysenti.experiments.shin.study.folder import Study
+    from pysenti.experiments.shin.study.mturk import write_project
 
     if not photos_url.startswith("https://") or {"?", "#"} & set(photos_url):
         raise click.BadParameter("it must be a folder's https:// address", param_hint="--photos-url")
@@ -125,7 +125,7 @@ def results(paths: tuple[Path, ...], out: Path | None) -> None:
     Answers are the files in each STUDY/answers and any that you name: files that the page saved, and
     Mechanical Turk's batch results.
     """
-    from pysenti.study.answers import read_rated
-    from pysenti.study.results import report
+    from pysenti.experiments.shin.study.answers import read_rated
+    from pysenti.experiments.shin.study.results import report
 
     click.echo(report(read_rated(paths), out), nl=False)

@@ -41,8 +41,8 @@ def command(
     Ctrl-C and SIGTERM write a snapshot and stop.
     """
     from pysenti.cli.launch import spread_over_gpus
-    from pysenti.solver.plateau import PlateauRule
-    from pysenti.training.job import load_solver
+    from pysenti.training.checks import load_solver
+    from pysenti.training.plateau import PlateauRule
     from pysenti.training.session import engine_for, train
 
     if snapshot and (weights or resume):

@@ -9,14 +9,14 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING, Callable, Dict, Mapping, Sequence
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 
 if TYPE_CHECKING:
     import numpy as np
 
     from pysenti.formats.network import Network
-    from pysenti.solver.job import Job
-    from pysenti.solver.monitor import Monitor
+    from pysenti.training.job import Job
+    from pysenti.training.monitor import Monitor
 
 Runner = Callable[[Mapping[str, "np.ndarray"]], Dict[str, "np.ndarray"]]
 

@@ -6,14 +6,19 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import exclusive, staged
 from pysenti.engines import choose_engine
-from pysenti.errors import PysentiError
+from pysenti.experiments.plots import plot_curves
 from pysenti.experiments.run_folder import RunFolder
-from pysenti.files import exclusive, staged
-from pysenti.reports.plots import plot_curves
-from pysenti.solver.logs import read_curves, read_engines
+from pysenti.training.logs import read_curves, read_engines
 
-MODULES = {"captions": "captions", "sentiment": "classifiers", "style": "classifiers", "anp": "banks"}
+MODULES = {
+    "captions": "shin.captions",
+    "sentiment": "shin.classifiers",
+    "style": "shin.classifiers",
+    "anp": "mvso",
+}
 
 
 def package_run(path: Path, engine: str | None, gpu: str | None) -> None:
@@ -40,4 +45,4 @@ def evaluate_run(path: Path, split: str, engine: str | None, gpu: str | None) ->
 def _experiment(run: RunFolder) -> ModuleType:
     if run.settings.get("experiment") not in MODULES:
         raise PysentiError(f"{run.path}: this run trains no net")
-    return import_module(f"pysenti.experiments.{MODULES[run.settings['experiment']]}")
+    return import_module(f"pysenti.experiments.{MODULES[run.settings['experiment']]}.results")

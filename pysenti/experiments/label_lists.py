@@ -7,11 +7,11 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import files_fingerprint, fingerprint, write_text
+from pysenti.base.tables import is_empty_row, whole_number
+from pysenti.base.text_files import read_labels, read_lines
 from pysenti.captioning.dataset import SPLITS
-from pysenti.errors import PysentiError
-from pysenti.files import files_fingerprint, fingerprint, write_text
-from pysenti.tables import is_empty_row, whole_number
-from pysenti.text_files import read_labels, read_lines
 
 
 @dataclass(frozen=True)

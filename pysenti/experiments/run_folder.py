@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from pysenti import __version__
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import exclusive, remove, remove_drafts, write_json
+from pysenti.base.text_files import read_json
 from pysenti.engines import Engine
-from pysenti.errors import PysentiError
-from pysenti.files import exclusive, remove, remove_drafts, write_json
 from pysenti.formats.blobs import Weights, read_weights
 from pysenti.formats.prototxt import read_solver
-from pysenti.solver.snapshots import snapshot_files, snapshot_path, training_lock
-from pysenti.text_files import read_json
+from pysenti.training.snapshots import snapshot_files, snapshot_path, training_lock
 
 FORMAT = 1
 

@@ -14,8 +14,8 @@ from weakref import WeakSet
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from pysenti.errors import PysentiError
-from pysenti.files import staged
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import staged
 from pysenti.formats.schema import BlobProto, Message, NetParameter
 from pysenti.formats.wire import split_fields
 

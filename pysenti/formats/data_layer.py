@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 from pysenti.formats.blobs import read_mean
 from pysenti.formats.records import Records, open_records
 from pysenti.formats.schema import Message, enum_name

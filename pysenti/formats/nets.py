@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterable, Mapping, Sequence
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 from pysenti.formats.prototxt import input_layer
 from pysenti.formats.schema import TEST, Message, NetParameter, NetState, copied
 

@@ -10,7 +10,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 import numpy as np
 
-from pysenti.errors import PysentiError, about
+from pysenti.base.errors import PysentiError, about
 from pysenti.formats.blobs import Weights
 from pysenti.formats.nets import cut
 from pysenti.formats.schema import Message, copied

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from google.protobuf import text_format
 
-from pysenti.errors import PysentiError
-from pysenti.files import write_text
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import write_text
+from pysenti.base.text_files import read_text
 from pysenti.formats.schema import Message, NetParameter, SolverParameter, enum_name
-from pysenti.text_files import read_text
 
 # The V1 types whose present name is not their own in CamelCase.
 RENAMED_TYPES = {

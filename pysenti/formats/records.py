@@ -13,8 +13,8 @@ import lmdb
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from pysenti.batching import batches
-from pysenti.errors import PysentiError
+from pysenti.base.batching import batches
+from pysenti.base.errors import PysentiError
 from pysenti.formats.schema import Datum, Message, UnpackedDatum
 
 FIRST_MAP_BYTES = 64 << 20

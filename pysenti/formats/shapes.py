@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from math import prod
 from typing import Callable, List, Mapping, Sequence, Tuple
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 from pysenti.formats.fillers import FILLER_TYPES, filler_of
 from pysenti.formats.schema import Message, enum_name
 

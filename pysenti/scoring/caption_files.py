@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Iterator
 
-from pysenti.errors import PysentiError, some_of
-from pysenti.flickr_captions import NUMBERED_NAME, flickr_captions, unnumbered
-from pysenti.photo_lists import CAPTION_ALIASES, IMAGE_ALIASES
-from pysenti.progress import note
-from pysenti.tables import is_header, read_table, top_lines
-from pysenti.text_files import SAMPLE_BYTES, open_text
+from pysenti.base.errors import PysentiError, some_of
+from pysenti.base.progress import note
+from pysenti.base.tables import is_header, read_table, top_lines
+from pysenti.base.text_files import SAMPLE_BYTES, open_text
+from pysenti.captioning.flickr_captions import NUMBERED_NAME, flickr_captions, unnumbered
+from pysenti.photos.finding import CAPTION_ALIASES, IMAGE_ALIASES
 
 ID_KEYS = ("image_id", "image")
 COLUMNS = {"image": ("image_id", *IMAGE_ALIASES), "caption": CAPTION_ALIASES}

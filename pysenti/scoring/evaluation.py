@@ -8,9 +8,9 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 
 from pysenti import __version__
-from pysenti.errors import PysentiError, some_of
-from pysenti.lexicon.tokenizer import are_tokenized, tokenize
-from pysenti.progress import note
+from pysenti.base.errors import PysentiError, some_of
+from pysenti.base.progress import note
+from pysenti.captioning.lexicon.tokenizer import are_tokenized, tokenize
 from pysenti.scoring import bleu, cider, rouge
 from pysenti.scoring import meteor as meteor_metric
 from pysenti.scoring.corpus import Corpus, count_ngrams

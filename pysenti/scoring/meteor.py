@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 from pysenti.scoring.corpus import Corpus
 
 # The jar's settings for English.

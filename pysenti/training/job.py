@@ -1,95 +1,20 @@
-"""Checking a solver, its nets and its starting point before an engine sees them."""
+"""A solver with its nets and its starting point, once they have been checked."""
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import Sequence
+from dataclasses import dataclass
 
-from pysenti.errors import PysentiError, about
-from pysenti.formats.nets import resolve
-from pysenti.formats.prototxt import SOLVER_TYPES, read_net, read_solver, upgrade_net
-from pysenti.formats.schema import TEST, TRAIN, Message, NetState, copied
-from pysenti.formats.shapes import ShapedLayer, infer_shapes
-from pysenti.solver.job import Job
-from pysenti.solver.schedule import POLICIES
-from pysenti.solver.snapshots import read_snapshot
-from pysenti.training.label_check import check_labels
-from pysenti.training.starting_weights import starting_weights
-
-NET_FIELDS = ("net", "net_param", "train_net", "train_net_param")
+from pysenti.formats.blobs import Weights
+from pysenti.formats.schema import Message
+from pysenti.training.snapshots import Snapshot
 
 
-def load_solver(path: Path, stages: Sequence[str] = (), level: int | None = None) -> Message:
-    """The solver with its nets resolved and checked. As in Caffe, only the train net gets the stages."""
-    solver = read_solver(path)
-    solver.train_state.MergeFrom(NetState(stage=stages, level=level))
-    solver.snapshot_prefix = solver.snapshot_prefix or str(path.with_suffix(""))
-    with about(path):
-        _check_settings(solver)
-    main = next(getattr(solver, field) for field in NET_FIELDS if solver.HasField(field))
-    tests = [*solver.test_net_param, *solver.test_net]
-    if solver.HasField("net") or solver.HasField("net_param"):
-        tests += [main] * (len(solver.test_iter) - len(tests))
-    states = list(solver.test_state) or [NetState()] * len(tests)
-    if not len(tests) == len(solver.test_iter) == len(states):
-        raise PysentiError(f"{path}: each test net needs one test_iter, and one test_state or none")
-    train_net = _resolved(main, TRAIN, solver.train_state, path)
-    test_nets = [_resolved(source, TEST, state, path) for source, state in zip(tests, states)]
-    for field in (*NET_FIELDS, "test_net", "test_net_param", "train_state", "test_state"):
-        solver.ClearField(field)
-    solver.train_net_param.CopyFrom(train_net)
-    solver.test_net_param.extend(test_nets)
-    return solver
+@dataclass(frozen=True, eq=False)
+class Job:
+    solver: Message  # its nets are resolved, in train_net_param and test_net_param
+    weights: Weights
+    snapshot: Snapshot | None
 
-
-def prepare_job(solver: Message, weights: Sequence[Path], snapshot: Path | None, allow_fresh: bool) -> Job:
-    shaped = infer_shapes(solver.train_net_param)
-    test_nets = [infer_shapes(net) for net in solver.test_net_param]
-    _check_sharing(shaped, test_nets)
-    resumed = read_snapshot(snapshot, shaped, solver.type) if snapshot else None
-    start = resumed.weights if resumed else starting_weights(shaped, weights, allow_fresh)
-    for net in (shaped, *test_nets):
-        check_labels(net, warn_if_sorted=net is shaped)
-    return Job(solver, start, resumed)
-
-
-def _resolved(source: str | Message, phase: int, state: Message, solver_path: Path) -> Message:
-    net = read_net(Path(source)) if isinstance(source, str) else upgrade_net(copied(source))
-    with about(source if isinstance(source, str) else solver_path):
-        net = resolve(net, phase, state.stage, state.level if state.HasField("level") else None)
-        infer_shapes(net)
-        if not any(layer.type == "Data" for layer in net.layer):
-            raise PysentiError("it has no Data layer to learn from")
-        if phase == TRAIN and not any(
-            layer.type.endswith("Loss") or layer.loss_weight for layer in net.layer
-        ):
-            raise PysentiError("it has no loss")
-    return net
-
-
-def _check_settings(solver: Message) -> None:
-    faults = {
-        f"it must have exactly one of {', '.join(NET_FIELDS)}": sum(map(solver.HasField, NET_FIELDS)) != 1,
-        f"type '{solver.type}' is not one of {', '.join(SOLVER_TYPES.values())}": solver.type
-        not in SOLVER_TYPES.values(),
-        f"lr_policy '{solver.lr_policy}' is not one of {', '.join(POLICIES)}": solver.lr_policy
-        not in POLICIES,
-        "lr_policy 'step' needs a stepsize above 0": solver.lr_policy == "step" and solver.stepsize < 1,
-        "regularization_type must be L1 or L2": solver.regularization_type not in ("L1", "L2"),
-        "max_iter, iter_size, average_loss and test_iter must be 1 or more": (
-            min(solver.max_iter, solver.iter_size, solver.average_loss, *solver.test_iter) < 1
-        ),
-        "a test net needs a test_interval above 0": solver.test_iter and solver.test_interval < 1,
-    }
-    for cause, found in faults.items():
-        if found:
-            raise PysentiError(cause)
-
-
-def _check_sharing(train_net: list[ShapedLayer], test_nets: list[list[ShapedLayer]]) -> None:
-    trained = {step.layer.name: step.params for step in train_net}
-    for step in (step for net in test_nets for step in net):
-        if trained.get(step.layer.name, step.params) != step.params:
-            raise PysentiError(
-                f"layer '{step.layer.name}' has other weight shapes in the test net than in training"
-            )
+    @property
+    def first_iteration(self) -> int:
+        return self.snapshot.iteration if self.snapshot else 0

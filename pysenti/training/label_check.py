@@ -7,13 +7,13 @@ from typing import Iterator, Sequence
 
 import numpy as np
 
-from pysenti.batching import batches
-from pysenti.errors import PysentiError
+from pysenti.base.batching import batches
+from pysenti.base.errors import PysentiError
+from pysenti.base.progress import note, progress_bar
 from pysenti.formats.data_layer import DataSource
 from pysenti.formats.nets import ignored_label
 from pysenti.formats.schema import Message
 from pysenti.formats.shapes import ShapedLayer, class_axis, split_axis
-from pysenti.progress import note, progress_bar
 
 REARRANGING_TYPES = {"Flatten", "Im2col", "Reshape", "Split", "Tile"}
 

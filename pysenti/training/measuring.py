@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Sequence
 
-from pysenti.errors import about
+from pysenti.base.errors import about
 from pysenti.formats.blobs import Weights, read_weights
 from pysenti.formats.nets import resolve
 from pysenti.formats.network import Network, complete_weights

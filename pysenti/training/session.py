@@ -8,23 +8,23 @@ from io import StringIO
 from pathlib import Path
 from typing import Mapping, Sequence
 
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import exclusive, remove_drafts
+from pysenti.base.progress import note
+from pysenti.base.workers import Workers
 from pysenti.engines import Engine, choose_engine
-from pysenti.errors import PysentiError
-from pysenti.files import exclusive, remove_drafts
 from pysenti.formats.blobs import read_weights
 from pysenti.formats.schema import Message, enum_name
-from pysenti.progress import note
-from pysenti.solver.monitor import monitoring
-from pysenti.solver.plateau import PlateauRule
-from pysenti.solver.snapshots import (
+from pysenti.training.checks import prepare_job
+from pysenti.training.monitor import monitoring
+from pysenti.training.plateau import PlateauRule
+from pysenti.training.snapshots import (
     check_finite,
     latest_snapshot,
     set_aside_after,
     snapshot_path,
     training_lock,
 )
-from pysenti.training.job import prepare_job
-from pysenti.workers import Workers
 
 
 def engine_for(solver: Message, name: str | None, gpu: str | None, precision: str) -> Engine:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Sequence
 
-from pysenti.errors import PysentiError, about
+from pysenti.base.errors import PysentiError, about
+from pysenti.base.progress import note
 from pysenti.formats.blobs import Weights, read_weights
 from pysenti.formats.network import match_weights
 from pysenti.formats.params import learnables
 from pysenti.formats.shapes import ShapedLayer
-from pysenti.progress import note
 
 
 def starting_weights(shaped: Sequence[ShapedLayer], paths: Sequence[Path], allow_fresh: bool) -> Weights:

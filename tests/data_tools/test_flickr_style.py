@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from data_tools.flickr_style import prepare_style
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 from tests.support import run
 
 ROWS = [(number, number % 2, "test" if number < 2 else "train") for number in range(13)]

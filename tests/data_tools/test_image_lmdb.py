@@ -9,11 +9,11 @@ from PIL import Image
 
 from data_tools import image_lmdb
 from data_tools.image_lmdb import build_lmdb
-from pysenti.errors import PysentiError
-from pysenti.files import exclusive, sibling
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import exclusive, sibling
 from pysenti.formats.blobs import read_mean
 from pysenti.formats.records import open_records
-from pysenti.images import Preprocessing, load_pixels
+from pysenti.photos.decoding import Preprocessing, load_pixels
 from tests.support import CAFFE_ENV, run
 
 SIZE = 32

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_tools.labelled_list import read_labelled_list
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 
 
 @pytest.fixture(scope="module")

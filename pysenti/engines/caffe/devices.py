@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 
 
 def pycaffe() -> ModuleType:

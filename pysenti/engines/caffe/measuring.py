@@ -5,13 +5,13 @@ from __future__ import annotations
 import tempfile
 from pathlib import Path
 
+from pysenti.base.progress import note
 from pysenti.engines import Engine
 from pysenti.engines.caffe.program import WORTH_SHOWING, running
 from pysenti.formats.blobs import write_weights
 from pysenti.formats.network import Network
 from pysenti.formats.prototxt import write_prototxt
 from pysenti.formats.schema import TRAIN
-from pysenti.progress import note
 
 
 def test(engine: Engine, network: Network, iterations: int) -> None:

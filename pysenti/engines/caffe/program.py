@@ -9,9 +9,9 @@ from collections import deque
 from contextlib import contextmanager
 from typing import Iterator
 
+from pysenti.base.errors import PysentiError
 from pysenti.engines import Engine
 from pysenti.engines.caffe.devices import caffe_program
-from pysenti.errors import PysentiError
 
 # Results and warnings. The rest is thousands of lines on setting up each layer.
 WORTH_SHOWING = re.compile(

@@ -15,10 +15,10 @@ from pysenti.formats.blobs import write_weights
 from pysenti.formats.prototxt import write_prototxt
 from pysenti.formats.schema import copied
 from pysenti.formats.shapes import infer_shapes
-from pysenti.solver.job import Job
-from pysenti.solver.logs import LOSS_LINE
-from pysenti.solver.monitor import Monitor
-from pysenti.solver.snapshots import latest_snapshot, read_snapshot, write_state
+from pysenti.training.job import Job
+from pysenti.training.logs import LOSS_LINE
+from pysenti.training.monitor import Monitor
+from pysenti.training.snapshots import latest_snapshot, read_snapshot, write_state
 
 
 def train(engine: Engine, job: Job, monitor: Monitor) -> None:

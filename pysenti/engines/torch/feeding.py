@@ -14,13 +14,13 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from pysenti.base.errors import PysentiError
+from pysenti.base.workers import Workers
 from pysenti.engines.torch.graph import Blobs
 from pysenti.engines.torch.placement import Placement
-from pysenti.errors import PysentiError
 from pysenti.formats.data_layer import DataSource
 from pysenti.formats.schema import Message
 from pysenti.formats.shapes import ShapedLayer
-from pysenti.workers import Workers
 
 MAX_DECODERS = 16
 

@@ -14,16 +14,15 @@ from typing import Callable, Mapping, Sequence
 import numpy as np
 from xxhash import xxh3_128
 
-from pysenti.backbones import cache_folder
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import cache_folder, fingerprint, make_once, write_json
+from pysenti.base.progress import note
+from pysenti.base.text_files import read_json
 from pysenti.engines import Engine, Runner
 from pysenti.engines.torch.close_calls import close_margin, with_second_look
 from pysenti.engines.torch.devices import largest_int8_weight
-from pysenti.errors import PysentiError
-from pysenti.files import fingerprint, make_once, write_json
 from pysenti.formats.network import Network
 from pysenti.formats.shapes import infer_shapes
-from pysenti.progress import note
-from pysenti.text_files import read_json
 
 METHOD = 3  # raised when quantisation changes, so that no older file is used
 MIN_PRODUCTS = 3e8  # a photo. A smaller net waits for photos to be decoded in any precision

@@ -7,6 +7,8 @@ from collections import defaultdict
 
 import torch
 
+from pysenti.base.progress import note
+from pysenti.base.workers import Workers
 from pysenti.engines import Engine
 from pysenti.engines.torch.nets import FedNet, mean_of
 from pysenti.engines.torch.placement import Placement
@@ -15,9 +17,7 @@ from pysenti.engines.torch.weights import make_params
 from pysenti.formats.network import Network
 from pysenti.formats.schema import TRAIN
 from pysenti.formats.shapes import infer_shapes
-from pysenti.progress import note
-from pysenti.solver.monitor import log_line
-from pysenti.workers import Workers
+from pysenti.training.monitor import log_line
 
 
 def _log(message: str) -> None:

@@ -7,6 +7,7 @@ from typing import Callable, Iterator
 import torch
 from torch import Tensor
 
+from pysenti.base.workers import Workers
 from pysenti.engines.torch.feeding import feed
 from pysenti.engines.torch.fusion import build_graph
 from pysenti.engines.torch.graph import Blobs, Params, loss_weights
@@ -15,7 +16,6 @@ from pysenti.engines.torch.placement import Placement
 from pysenti.formats.nets import output_names
 from pysenti.formats.schema import Message
 from pysenti.formats.shapes import infer_shapes
-from pysenti.workers import Workers
 
 
 class FedNet:

@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pysenti.base.files import staged
 from pysenti.engines.torch.fusion import build_graph
 from pysenti.engines.torch.operation import Mode
 from pysenti.engines.torch.placement import Placement
 from pysenti.engines.torch.quantisation import quantised
 from pysenti.engines.torch.weights import make_params
-from pysenti.files import staged
 from pysenti.formats.nets import output_names
 from pysenti.formats.network import Network
 from pysenti.formats.shapes import infer_shapes

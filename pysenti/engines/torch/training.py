@@ -9,6 +9,8 @@ from statistics import fmean
 import torch
 from torch import Tensor, distributed
 
+from pysenti.base.errors import PysentiError
+from pysenti.base.workers import Workers, worker_group
 from pysenti.engines import Engine
 from pysenti.engines.torch.graph import Blobs
 from pysenti.engines.torch.nets import FedNet, mean_of
@@ -16,16 +18,14 @@ from pysenti.engines.torch.placement import Placement, to_array
 from pysenti.engines.torch.tuning import tune_for_training
 from pysenti.engines.torch.updates import Updater
 from pysenti.engines.torch.weights import make_params, to_weights
-from pysenti.errors import PysentiError
 from pysenti.formats.blobs import write_weights
 from pysenti.formats.params import learnables
 from pysenti.formats.schema import Message
 from pysenti.formats.shapes import infer_shapes
-from pysenti.solver.job import Job
-from pysenti.solver.monitor import Monitor
-from pysenti.solver.schedule import learning_rate, steps_passed
-from pysenti.solver.snapshots import Snapshot, snapshot_path, write_state
-from pysenti.workers import Workers, worker_group
+from pysenti.training.job import Job
+from pysenti.training.monitor import Monitor
+from pysenti.training.schedule import learning_rate, steps_passed
+from pysenti.training.snapshots import Snapshot, snapshot_path, write_state
 
 
 def train(engine: Engine, job: Job, monitor: Monitor) -> None:

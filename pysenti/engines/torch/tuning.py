@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import torch
 
-from pysenti.allocator import keep_freed_memory
+from pysenti.base.allocator import keep_freed_memory
 from pysenti.engines.torch.nets import FedNet
 from pysenti.engines.torch.placement import Placement
 

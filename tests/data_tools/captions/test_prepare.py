@@ -3,8 +3,8 @@ import json
 import pytest
 
 from data_tools.captions.prepare import build_vocabulary, prepare_dataset
+from pysenti.base.errors import PysentiError
 from pysenti.captioning.dataset import load_dataset
-from pysenti.errors import PysentiError
 from tests.support import run
 
 NAMES = [f"{number}.jpg" for number in range(10)]

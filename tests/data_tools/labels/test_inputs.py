@@ -3,7 +3,7 @@ import json
 import pytest
 
 from data_tools.labels.inputs import read_pairs
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 
 PAIRS = [("1", "so cute"), ("1", "niño, don\u2019t"), ("2", "sad")]
 RECORDS = [{"Photo_ID": int(image), "likes": 0.5, "comment": text} for image, text in PAIRS]

@@ -6,8 +6,8 @@ from PIL import Image
 from data_tools.labels import counting
 from data_tools.labels.classes import paper_classes, photo_labels
 from data_tools.labels.prepare import prepare_labels
-from pysenti.errors import PysentiError
-from pysenti.tables import csv_text, read_table
+from pysenti.base.errors import PysentiError
+from pysenti.base.tables import csv_text, read_table
 from tests.support import ROOT, run
 
 TEXTS = ["so cute", "sad and cute", "sad, not cute", "cute, cute and scary"]

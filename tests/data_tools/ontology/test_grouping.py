@@ -8,7 +8,7 @@ from data_tools.cli.ontology import EMBEDDINGS
 from data_tools.ontology import approximate, sentiment
 from data_tools.ontology.folder import read_anps
 from data_tools.ontology.groups import Member, read_groups
-from pysenti.anp.names import LANGUAGES
+from pysenti.detection.names import LANGUAGES
 from tests.support import invoke
 
 ANPS = {

@@ -13,10 +13,10 @@ from data_tools.ontology.keywords import EmotionSpotter, emotion_keywords
 from data_tools.ontology.metadata import Photo, read_photos
 from data_tools.ontology.pairs import PairFinder
 from data_tools.ontology.sentiment import pair_sentiment, read_lexicon
-from pysenti.anp.names import LANGUAGES
-from pysenti.anp.scores import EMOTIONS, read_emotions, read_sentiments
-from pysenti.errors import PysentiError
-from pysenti.tables import csv_text
+from pysenti.base.errors import PysentiError
+from pysenti.base.tables import csv_text
+from pysenti.detection.names import LANGUAGES
+from pysenti.detection.scores import EMOTIONS, read_emotions, read_sentiments
 from tests.support import invoke
 
 HEADER = ["id", "owner", "title", "description", "tags", "keyword"]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from data_tools.web.addresses import PublicResolver, is_public
 from data_tools.web.client import seconds_asked
 from data_tools.web.photo_store import photo_name
-from pysenti.files import exclusive
+from pysenti.base.files import exclusive
 from tests.data_tools.web.commands import QUICK, download, listed, photos, table
 from tests.data_tools.web.server import picture
 from tests.support import invoke

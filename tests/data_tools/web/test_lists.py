@@ -6,7 +6,7 @@ import pytest
 
 from data_tools.web.queries import frequent_terms, read_queries
 from data_tools.web.url_lists import read_url_list
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 
 A, B = "http://photos.test/a.jpg", "https://photos.test/w_3,h_2/b.jpg?x=1;y=2"
 

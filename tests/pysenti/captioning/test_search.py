@@ -5,11 +5,11 @@ from math import log
 import numpy as np
 import pytest
 
+from pysenti.base.errors import PysentiError
 from pysenti.captioning.bigrams import Bigrams
 from pysenti.captioning.insertion import insert_paper
 from pysenti.captioning.search import MAX_WORDS, Decoder, Sentence
 from pysenti.captioning.vocabulary import END, UNKNOWN, Vocabulary
-from pysenti.errors import PysentiError
 from pysenti.formats.nets import resolve
 from pysenti.formats.network import Network
 from tests.random_jobs import small_captioner

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from pysenti.base.errors import PysentiError
 from pysenti.captioning.vocabulary import UNKNOWN, Vocabulary, caption_words
-from pysenti.errors import PysentiError
 
 VOCABULARY = Vocabulary(("<end>", "<unk>", "a", "dog", "happy"), frozenset({"dog"}), {"happy": (0.875, 0.0)})
 

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 
 from pysenti import Captioner, PysentiError
-from pysenti.photo_lists import photo_paths
-from pysenti.reports import gallery
+from pysenti.analysis import gallery
+from pysenti.photos.finding import photo_paths
 from tests.small_models import write_photos
 from tests.support import invoke, run
 

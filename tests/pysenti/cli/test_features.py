@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pysenti import feature_cache
-from pysenti.cnn import Encoder
+from pysenti.encoders import cache as feature_cache
+from pysenti.encoders.encoder import Encoder
 from tests.small_models import distance, write_photos
 from tests.support import invoke, torchrun
 

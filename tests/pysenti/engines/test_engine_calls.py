@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from pysenti.base.errors import PysentiError
 from pysenti.engines import choose_engine
-from pysenti.errors import PysentiError
 from pysenti.formats.network import Network
 from tests.random_jobs import layer
 from tests.small_models import parse_net, random_weights

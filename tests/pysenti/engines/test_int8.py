@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pysenti.cnn import Cnn, Encoder
+from pysenti.base.errors import PysentiError
+from pysenti.encoders.encoder import Cnn, Encoder
 from pysenti.engines import choose_engine
 from pysenti.engines.torch import devices, int8
 from pysenti.engines.torch.close_calls import close_margin, with_second_look
-from pysenti.errors import PysentiError
 from pysenti.formats.network import Network
-from pysenti.images import Preprocessing
+from pysenti.photos.decoding import Preprocessing
 from tests.random_jobs import layer
 from tests.small_models import distance, parse_net, random_weights
 

@@ -3,8 +3,8 @@ from math import sqrt
 import numpy as np
 import pytest
 
+from pysenti.base.workers import Workers
 from pysenti.formats.shapes import infer_shapes
-from pysenti.workers import Workers
 from tests.random_jobs import RECORDED, layer, weight_change, write_job
 from tests.small_models import distance, parse_net, random_weights, write_lmdb
 from tests.support import invoke

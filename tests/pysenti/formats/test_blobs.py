@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 from pysenti.formats.blobs import (
     read_mean,
     read_weights,

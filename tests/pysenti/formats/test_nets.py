@@ -2,7 +2,7 @@ from math import prod
 
 import pytest
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 from pysenti.formats.nets import cut, resolve
 from pysenti.formats.prototxt import packaged_net, read_net
 from pysenti.formats.schema import TEST, TRAIN

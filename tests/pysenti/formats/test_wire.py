@@ -5,7 +5,7 @@ from google.protobuf.message import DecodeError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 from pysenti.formats.blobs import read_weights, write_weights
 from pysenti.formats.schema import BlobProto, SolverParameter
 from pysenti.formats.wire import split_fields

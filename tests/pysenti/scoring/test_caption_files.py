@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 from pysenti.scoring.caption_files import read_pair
 
 COCO = json.dumps(

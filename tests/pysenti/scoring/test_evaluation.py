@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 from pysenti.scoring import METRICS, confidence_intervals, score
 from tests.pysenti.scoring.examples import evaluated, photo_sets
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 from pysenti.scoring import evaluate, meteor, score
 from tests.pysenti.scoring.jar import use_small_jar
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pysenti.errors import PysentiError
+from pysenti.base.errors import PysentiError
 from pysenti.formats.prototxt import read_solver
-from pysenti.solver.logs import read_curves, read_seconds
-from pysenti.solver.plateau import PlateauRule, plateau_request
+from pysenti.training.logs import read_curves, read_seconds
+from pysenti.training.plateau import PlateauRule, plateau_request
 from tests.random_jobs import layer
 from tests.small_models import write_lmdb
 from tests.support import invoke

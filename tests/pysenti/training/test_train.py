@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from pysenti.formats.blobs import read_weights
-from pysenti.solver.logs import read_curves
+from pysenti.training.logs import read_curves
 from tests.random_jobs import layer, plain_caffe, weight_change, write_job
 from tests.small_models import distance
 from tests.support import invoke, torchrun

@@ -1,1 +1,0 @@
-"""Filling run folders: the LMDBs, nets and solver that `caffe train` needs."""

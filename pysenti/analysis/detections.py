@@ -1,0 +1,68 @@
+"""The results of `detect` as lines of a table, as CSV cells and as the parts of a gallery's card."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Collection, Iterator
+
+from pysenti.detection.scores import EMOTIONS
+
+if TYPE_CHECKING:
+    from pysenti.analysis.detector import Detector
+
+
+def by_bank(result: dict) -> dict[str, dict]:
+    """What each bank would have said alone. A single bank has no name."""
+    if "banks" not in result:
+        return {"": result}
+    return {
+        name: {**values, "labels": [label for label in result["labels"] if label["bank"] == name]}
+        for name, values in result["banks"].items()
+    }
+
+
+def strongest_emotions(result: dict, count: int) -> list[str]:
+    emotions = result.get("emotions") or {}
+    return sorted(emotions, key=lambda name: -emotions[name])[:count]
+
+
+def as_text(result: dict) -> str:
+    """A line for each bank."""
+    return "\n".join("\t".join(_text_cells(name, part)) for name, part in by_bank(result).items())
+
+
+def _text_cells(name: str, part: dict) -> Iterator[str]:
+    if name:
+        yield name
+    if part.get("sentiment") is not None:
+        yield f"sentiment {part['sentiment']:+.2f}"
+    yield from (f"emotion {emotion}" for emotion in strongest_emotions(part, 1))
+    yield from (f"{label['label']} {label['score']:.3f}" for label in part["labels"])
+
+
+def columns(detector: Detector, top: int) -> list[str]:
+    if len(detector.banks) < 2:
+        return ["image", *_columns(detector.feeling_keys, min(top, len(detector.labels))), "error"]
+    each = (
+        f"{bank.name}_{column}"
+        for bank in detector.banks
+        for column in _columns(bank.values, min(top, len(bank.labels)))
+    )
+    return ["image", *_columns(detector.feeling_keys, 0), *each, "error"]
+
+
+def _columns(feeling_keys: Collection[str], ranks: int) -> list[str]:
+    return [
+        *(["sentiment"] if "sentiment" in feeling_keys else []),
+        *(f"{key}{rank}" for rank in range(1, ranks + 1) for key in ("label", "score")),
+        *(EMOTIONS if "emotions" in feeling_keys else []),
+    ]
+
+
+def cells(result: dict) -> dict[str, Any]:
+    found = {**result, **(result.get("emotions") or {})}
+    for name, part in by_bank(result).items():
+        own = {"sentiment": part.get("sentiment"), **(part.get("emotions") or {})}
+        for rank, label in enumerate(part.get("labels", []), start=1):
+            own.update({f"label{rank}": label["label"], f"score{rank}": label["score"]})
+        found.update({f"{name}_{column}": cell for column, cell in own.items()} if name else own)
+    return found

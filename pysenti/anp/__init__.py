@@ -1,1 +1,0 @@
-"""Adjective-noun pairs (ANPs) and the detector banks of the MVSO report."""

@@ -1,0 +1,1 @@
+"""Detector banks: adjective-noun pairs (ANPs), sentiment and emotions."""

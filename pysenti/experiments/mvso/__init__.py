@@ -1,0 +1,1 @@
+"""The detector banks of the MVSO report (Jou and Chang)."""

@@ -1,0 +1,1 @@
+"""The experiments and human studies of Shin et al."""

@@ -1,0 +1,1 @@
+"""The sentiment and style networks, their SIFT baseline, and Table 1."""

@@ -1,1 +1,0 @@
-"""What both engines need in order to train: the job, its schedule, its snapshots and its log."""
