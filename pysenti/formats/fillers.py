@@ -6,6 +6,7 @@ from pysenti.formats.schema import CLASSES, Message
 
 FILLER_TYPES = ("constant", "gaussian", "uniform", "xavier", "msra")
 SETTINGS = {
+    "Bias": "bias_param",
     "Convolution": "convolution_param",
     "Embed": "embed_param",
     "InnerProduct": "inner_product_param",
@@ -19,7 +20,9 @@ def filler_of(layer: Message, index: int) -> Message:
     if layer.type not in SETTINGS:
         return constant(value=0)
     settings = getattr(layer, SETTINGS[layer.type])
-    if index == 1:
+    if layer.type == "Bias":
+        return settings.filler
+    if index == 1 or (layer.type == "Scale" and len(layer.bottom) == 2):
         return settings.bias_filler
     if layer.type == "Scale":
         return settings.filler if settings.HasField("filler") else constant(value=1)

@@ -20,6 +20,7 @@ ENUMS = {
     "Normalization": "FULL=0 VALID=1 BATCH_SIZE=2 NONE=3",
     "Phase": "TRAIN=0 TEST=1",
     "PoolMethod": "MAX=0 AVE=1",
+    "ReductionOp": "SUM=1 ASUM=2 SUMSQ=3 MEAN=4",
     "SnapshotFormat": "BINARYPROTO=1",
     "SolverMode": "CPU=0 GPU=1",
     "SolverType": "SGD=0 NESTEROV=1 ADAM=5",
@@ -67,7 +68,8 @@ MESSAGES = {
         135:flatten_param:FlattenParameter 137:embed_param:EmbedParameter 138:tile_param:TileParameter
         139:batch_norm_param:BatchNormParameter 142:scale_param:ScaleParameter 143:input_param:InputParameter
         144:crop_param:CropParameter 146:recurrent_param:RecurrentParameter
-        115:image_data_param:ImageDataParameter""",
+        115:image_data_param:ImageDataParameter 136:reduction_param:ReductionParameter
+        141:bias_param:BiasParameter""",
     "V1LayerParameter": """2:bottom:string* 3:top:string* 4:name:string 5:type:V1Type 6:blobs:BlobProto*
         7:blobs_lr:float* 8:weight_decay:float* 9:concat_param:ConcatParameter
         10:convolution_param:ConvolutionParameter 11:data_param:DataParameter
@@ -82,6 +84,7 @@ MESSAGES = {
         6:std:float=1 8:variance_norm:VarianceNorm""",
     "AccuracyParameter": "1:top_k:uint32=1 2:axis:int32=1 3:ignore_label:int32",
     "BatchNormParameter": "1:use_global_stats:bool 2:moving_average_fraction:float=0.999 3:eps:float=1e-5",
+    "BiasParameter": "1:axis:int32=1 2:num_axes:int32=1 3:filler:FillerParameter",
     "ConcatParameter": "1:concat_dim:uint32=1 2:axis:int32=1",
     "ConvolutionParameter": """1:num_output:uint32 2:bias_term:bool=true 3:pad:uint32* 4:kernel_size:uint32*
         5:group:uint32=1 6:stride:uint32* 7:weight_filler:FillerParameter 8:bias_filler:FillerParameter
@@ -110,6 +113,7 @@ MESSAGES = {
     "PowerParameter": "1:power:float=1 2:scale:float=1 3:shift:float",
     "RecurrentParameter": """1:num_output:uint32 2:weight_filler:FillerParameter 3:bias_filler:FillerParameter
         5:expose_hidden:bool""",
+    "ReductionParameter": "1:operation:ReductionOp=SUM 2:axis:int32 3:coeff:float=1",
     "ReLUParameter": "1:negative_slope:float 2:engine:Kernels",
     "ReshapeParameter": "1:shape:BlobShape 2:axis:int32 3:num_axes:int32=-1",
     "ScaleParameter": """1:axis:int32=1 2:num_axes:int32=1 3:filler:FillerParameter 4:bias_term:bool

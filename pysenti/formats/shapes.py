@@ -22,7 +22,18 @@ MAX_BLOB_VALUES = 2**31 - 1  # Caffe counts in 32 bits
 MAX_WINDOW = 2**15  # which keeps Caffe's products of two sizes within 32 bits
 MAX_STEPS = 1000  # of an LSTM, for each of which Caffe makes a set of layers
 MAX_AXES = 32  # as in Caffe
-IN_PLACE_TYPES = {"BatchNorm", "Dropout", "Power", "ReLU", "Scale", "Sigmoid", "Softmax", "TanH", "Threshold"}
+IN_PLACE_TYPES = {
+    "BatchNorm",
+    "Bias",
+    "Dropout",
+    "Power",
+    "ReLU",
+    "Scale",
+    "Sigmoid",
+    "Softmax",
+    "TanH",
+    "Threshold",
+}
 
 
 @dataclass(frozen=True)
@@ -275,12 +286,28 @@ def _batch_norm(layer: Message, bottoms: Shapes) -> tuple[Shapes, Shapes]:
     return bottoms, [(channels,), (channels,), (1,)]
 
 
-def _scale(layer: Message, bottoms: Shapes) -> tuple[Shapes, Shapes]:
-    settings = layer.scale_param
-    axis = axis_of(settings.axis, bottoms[0])
-    shape = bottoms[0][axis:] if settings.num_axes == -1 else bottoms[0][axis : axis + settings.num_axes]
-    require(settings.num_axes in (-1, len(shape)), f"its bottom has too few axes: {bottoms[0]}")
-    return bottoms, [shape] * (1 + settings.bias_term)
+def broadcast_shape(layer: Message, bottoms: Shapes) -> tuple[int, Shape]:
+    """The first axis and the shape of what a Scale or a Bias applies: its second bottom, or its weights."""
+    settings = getattr(layer, f"{layer.type.lower()}_param")
+    is_scalar = not bottoms[1] if len(bottoms) == 2 else settings.num_axes == 0
+    axis = 0 if is_scalar else axis_of(settings.axis, bottoms[0])
+    rest = bottoms[0][axis:]
+    if len(bottoms) == 2:
+        require(
+            rest[: len(bottoms[1])] == bottoms[1], f"{bottoms[1]} does not fit {bottoms[0]} at axis {axis}"
+        )
+        return axis, bottoms[1]
+    require(-1 <= settings.num_axes <= len(rest), f"its bottom has too few axes: {bottoms[0]}")
+    return axis, rest if settings.num_axes == -1 else rest[: settings.num_axes]
+
+
+def _scale_or_bias(layer: Message, bottoms: Shapes) -> tuple[Shapes, Shapes]:
+    learned = (len(bottoms) == 1) + (layer.type == "Scale" and layer.scale_param.bias_term)
+    return bottoms[:1], [broadcast_shape(layer, bottoms)[1]] * learned
+
+
+def _reduction(layer: Message, bottoms: Shapes) -> tuple[Shapes, Shapes]:
+    return [bottoms[0][: axis_of(layer.reduction_param.axis, bottoms[0])]], []
 
 
 def _eltwise(layer: Message, bottoms: Shapes) -> tuple[Shapes, Shapes]:
@@ -393,7 +420,9 @@ RULES: dict[str, tuple[Rule, int, int]] = {
     "MVN": (_mvn, 1, 1),
     "Pooling": (_pooling, 1, 1),
     "Reshape": (lambda layer, bottoms: ([reshaped(layer, bottoms[0])], []), 1, 1),
-    "Scale": (_scale, 1, 1),
+    "Scale": (_scale_or_bias, 1, 2),
+    "Bias": (_scale_or_bias, 1, 2),
+    "Reduction": (_reduction, 1, 1),
     "SigmoidCrossEntropyLoss": (_against_targets, 2, 2),
     "Silence": (lambda layer, bottoms: ([], []), 1, MANY),
     "Slice": (_slice, 1, 1),

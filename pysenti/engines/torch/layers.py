@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import reduce
+from math import prod
 
 import torch
 from torch import Tensor
@@ -85,6 +86,14 @@ def _first_if_not_less(first: Tensor, second: Tensor) -> Tensor:
     return torch.where(first >= second, first, second)
 
 
+def reduction(step: ShapedLayer, mode: Mode) -> Operation:
+    settings, axis = step.layer.reduction_param, len(step.tops[0])
+    kind, axes = enum_name(settings, "operation"), tuple(range(axis, len(step.bottoms[0])))
+    term = {"ASUM": torch.abs, "SUMSQ": torch.square}.get(kind, lambda values: values)
+    factor = settings.coeff / (prod(step.bottoms[0][axis:]) if kind == "MEAN" else 1)
+    return lambda values: term(values.float()).sum(axes) * factor
+
+
 def reshape(step: ShapedLayer, mode: Mode) -> Operation:
     shape = (-1, *step.tops[0][1:]) if step.tops[0] else ()  # an exported net takes any batch
     return lambda values: values.reshape(shape)
@@ -118,6 +127,7 @@ def crop(step: ShapedLayer, mode: Mode) -> Operation:
 BUILDERS: dict[str, Builder] = {
     "Accuracy": losses.accuracy,
     "BatchNorm": normalisation.batch_norm,
+    "Bias": normalisation.bias,
     "Concat": concat,
     "Convolution": vision.convolution,
     "Crop": crop,
@@ -134,6 +144,7 @@ BUILDERS: dict[str, Builder] = {
     "Pooling": vision.pooling,
     "Power": power,
     "ReLU": relu,
+    "Reduction": reduction,
     "Reshape": reshape,
     "Scale": normalisation.scale,
     "Sigmoid": lambda step, mode: torch.sigmoid,

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from math import prod
+from typing import Callable
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from pysenti.engines.torch.operation import Mode, Operation
-from pysenti.formats.shapes import ShapedLayer, axis_of
+from pysenti.formats.shapes import ShapedLayer, broadcast_shape
 
 
 def uses_stored_statistics(step: ShapedLayer, mode: Mode) -> bool:
@@ -37,19 +38,27 @@ def batch_norm(step: ShapedLayer, mode: Mode) -> Operation:
     return with_stored_statistics if uses_stored_statistics(step, mode) else with_batch_statistics
 
 
-def scale(step: ShapedLayer, mode: Mode) -> Operation:
-    bottom, own = step.bottoms[0], step.params[0]
-    shape = (*own, *[1] * (len(bottom) - axis_of(step.layer.scale_param.axis, bottom) - len(own)))
+def _aligned(step: ShapedLayer) -> Callable[[Tensor, Tensor], Tensor]:
+    """Gives a Scale's or a Bias's operand the type of the values, and trailing axes to broadcast over."""
+    axis, shape = broadcast_shape(step.layer, step.bottoms)
+    index = (..., *[None] * (len(step.bottoms[0]) - axis - len(shape)))
+    return lambda operand, values: operand.to(values.dtype)[index]
 
-    def rescale(values: Tensor, factor: Tensor, bias: Tensor | None = None) -> Tensor:
-        factor = factor.to(values.dtype).reshape(shape)
-        return (
-            values * factor
-            if bias is None
-            else torch.addcmul(bias.to(values.dtype).reshape(shape), values, factor)
-        )
+
+def scale(step: ShapedLayer, mode: Mode) -> Operation:
+    aligned = _aligned(step)
+
+    def rescale(values: Tensor, factor: Tensor, shift: Tensor | None = None) -> Tensor:
+        if shift is None:
+            return values * aligned(factor, values)
+        return torch.addcmul(aligned(shift, values), values, aligned(factor, values))
 
     return rescale
+
+
+def bias(step: ShapedLayer, mode: Mode) -> Operation:
+    aligned = _aligned(step)
+    return lambda values, shift: values + aligned(shift, values)
 
 
 def mvn(step: ShapedLayer, mode: Mode) -> Operation:
