@@ -1,14 +1,33 @@
-"""One process a GPU, without the user having to call torchrun."""
+"""Choosing where a job runs, and starting one process for each GPU."""
 
 from __future__ import annotations
 
 import signal
 import sys
+from pathlib import Path
 
+from pysenti.base.errors import PysentiError
+from pysenti.base.progress import note
 from pysenti.base.workers import Workers
-from pysenti.engines import Engine
+from pysenti.engines import Engine, choose_engine
+from pysenti.formats.prototxt import read_solver
+from pysenti.formats.schema import enum_name
 
 SECONDS_FOR_A_SNAPSHOT = 600
+
+
+def training_engine(solver_path: Path, name: str | None, gpu: str | None, precision: str) -> Engine:
+    """As in Caffe, a solver can ask for a GPU. Unlike there, it still runs on a machine with none."""
+    solver, spread = read_solver(solver_path), Workers.current().count > 1
+    if spread and name == "caffe":
+        raise PysentiError("torchrun needs the torch engine")
+    name = "torch" if spread else name
+    if gpu is None and solver.HasField("solver_mode") and enum_name(solver, "solver_mode") == "GPU":
+        try:
+            return choose_engine(name, "all" if spread else solver.device_id, precision)
+        except PysentiError:
+            note("The solver says solver_mode: GPU, but that GPU is not here: training on the CPU")
+    return choose_engine(name, gpu, precision)
 
 
 def spread_over_gpus(engine: Engine) -> None:

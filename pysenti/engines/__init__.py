@@ -57,6 +57,7 @@ class Engine:
         return run
 
     def train(self, job: Job, monitor: Monitor) -> None:
+        monitor.log(f"Training on {self.name} in {self.precision}")
         _module(self.name, "training").train(self, job, monitor)
 
     def test(self, network: Network, iterations: int) -> None:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Protocol
 
 from pysenti.formats.blobs import Weights
 from pysenti.formats.schema import Message
+from pysenti.training.monitor import Monitor
 from pysenti.training.snapshots import Snapshot
 
 
@@ -18,3 +20,9 @@ class Job:
     @property
     def first_iteration(self) -> int:
         return self.snapshot.iteration if self.snapshot else 0
+
+
+class Trainer(Protocol):
+    """What training needs of an engine."""
+
+    def train(self, job: Job, monitor: Monitor) -> None: ...

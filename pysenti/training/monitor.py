@@ -63,18 +63,19 @@ def log_line(message: str) -> str:
 
 @contextmanager
 def monitoring(
-    first: int, last: int, log_path: Path | None, effects: Mapping[signal.Signals, str], silent: bool = False
+    first: int, last: int, log_path: Path | None, effects: Mapping[str, str], silent: bool = False
 ) -> Iterator[Monitor]:
+    """`effects` gives "stop", "snapshot" or "none" for each signal's name."""
     monitor = Monitor()
 
     def on_signal(number: int, frame: object) -> None:
-        effect = effects[signal.Signals(number)]
+        effect = effects[signal.Signals(number).name]
         monitor.snapshot_wanted |= effect == "snapshot"
         if effect == "stop":
             monitor.stopped_by = number
 
     with ExitStack() as stack:
-        for number in effects:
+        for number in (known for known in signal.Signals if known.name in effects):  # Windows has no SIGHUP
             stack.callback(signal.signal, number, signal.signal(number, on_signal))
         if not silent:
             monitor.bar = stack.enter_context(progress_bar("Training", last, "iterations", done=first))

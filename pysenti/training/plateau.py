@@ -1,7 +1,7 @@
 """Lowering the rate when the training loss plateaus, as in section 3 of the MVSO report.
 
-Caffe has no such policy. A multistep solver asks for it in a comment, which Caffe passes over. At a plateau
-the next stepvalue moves up to that iteration, in the file too, so plain `caffe train` repeats the schedule.
+Caffe has no such policy. At a plateau, a multistep solver's next stepvalue moves up to that iteration.
+It does so in the file too, so that plain `caffe train` repeats the schedule.
 """
 
 from __future__ import annotations
@@ -18,7 +18,6 @@ from pysenti.base.text_files import read_text
 from pysenti.base.workers import Workers
 from pysenti.formats.schema import Message
 
-REQUEST = re.compile(r"(?m)^#\s*plateau_window:\s*(\S*)")
 MIN_GAIN = 0.01  # of the best window's mean loss
 PATIENCE = 2  # windows in a row without that gain
 
@@ -30,23 +29,12 @@ def plateau_request(window: int) -> str:
 @dataclass
 class PlateauRule:
     solver: Message
-    path: Path | None  # where to record the drops; None on all workers but the first
+    path: Path
     window: int  # in iterations
     _losses: list[float] = field(default_factory=list)
     _best: float = inf
     _stalled: int = 0
     _steps_passed: int = 0
-
-    @classmethod
-    def asked_by(cls, path: Path, solver: Message) -> PlateauRule | None:
-        request = REQUEST.search(read_text(path))
-        if not request:
-            return None
-        if not (request[1].isdecimal() and solver.lr_policy == "multistep" and solver.display):
-            raise PysentiError(
-                f"{path}: plateau_window needs a whole number, `display` and lr_policy multistep"
-            )
-        return cls(solver, path if Workers.current().leads else None, int(request[1]))
 
     def sees_plateau(self, iteration: int, loss: float) -> bool:
         """It heeds only the losses that Caffe would log, so that both engines decide alike."""
@@ -71,10 +59,18 @@ class PlateauRule:
         if position != self._steps_passed:
             return False
         planned, self.solver.stepvalue[position] = self.solver.stepvalue[position], iteration
-        if self.path:
+        if Workers.current().leads:  # only the number changes, so the file keeps its comments and layout
             step = rf"(?m)^([^#\n]*?stepvalue[\s:\[\d,]*?)\b{planned}\b"
             write_text(self.path, re.sub(step, rf"\g<1>{iteration}", read_text(self.path), count=1))
         return True
 
     def _passed(self, iteration: int) -> int:
         return sum(step <= iteration for step in self.solver.stepvalue)
+
+
+def plateau_rule(path: Path, solver: Message, window: int | None) -> PlateauRule | None:
+    stored = re.search(r"(?m)^#\s*plateau_window:\s*(\d+)", read_text(path))  # in the run folders of 0.2
+    window = window or (int(stored[1]) if stored else None)
+    if window and not (solver.lr_policy == "multistep" and solver.display):
+        raise PysentiError(f"{path}: a plateau window needs `display` and lr_policy multistep")
+    return PlateauRule(solver, path, window) if window else None

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pysenti.base.errors import PysentiError
 from pysenti.formats.prototxt import read_solver
 from pysenti.training.logs import read_curves, read_seconds
-from pysenti.training.plateau import PlateauRule, plateau_request
+from pysenti.training.plateau import plateau_rule
 from tests.random_jobs import layer
 from tests.small_models import write_lmdb
 from tests.support import invoke
@@ -17,8 +17,8 @@ SCHEDULE = 'lr_policy: "multistep" gamma: 0.1 display: 20 average_loss: 20\n'
 
 
 def rule_for(path, steps="stepvalue: 90000 stepvalue: 95000"):
-    path.write_text(f"{plateau_request(200)}# stepvalue: 90000 was too late\n{SCHEDULE}{steps}")
-    return PlateauRule.asked_by(path, read_solver(path))
+    path.write_text(f"# stepvalue: 90000 was too late\n{SCHEDULE}{steps}")
+    return plateau_rule(path, read_solver(path), 200)
 
 
 def drops(rule, losses):
@@ -48,9 +48,18 @@ def test_each_drop_moves_one_step_in_the_file_and_keeps_its_comments(tmp_path, s
 
 def test_a_request_that_cannot_work_is_named(tmp_path):
     path = tmp_path / "solver"
-    path.write_text(plateau_request(200) + 'lr_policy: "fixed" display: 20')
-    with pytest.raises(PysentiError, match="solver: plateau_window needs"):
-        PlateauRule.asked_by(path, read_solver(path))
+    path.write_text('lr_policy: "fixed" display: 20')
+    with pytest.raises(PysentiError, match="solver: a plateau window needs"):
+        plateau_rule(path, read_solver(path), 200)
+
+
+def test_a_solver_from_an_earlier_release_keeps_its_rule(tmp_path):
+    path = tmp_path / "solver"
+    comment = "# plateau_window: 150  `pysenti train` moves the next stepvalue up when the loss stalls"
+    path.write_text(f"{comment}\n{SCHEDULE}")
+    assert [plateau_rule(path, read_solver(path), given).window for given in (None, 60)] == [150, 60]
+    path.write_text(SCHEDULE)
+    assert plateau_rule(path, read_solver(path), None) is None
 
 
 def test_training_lowers_the_rate_where_the_solver_then_says(tmp_path, monkeypatch, engine):
@@ -64,10 +73,8 @@ def test_training_lowers_the_rate_where_the_solver_then_says(tmp_path, monkeypat
         + layer("loss", "SoftmaxWithLoss", ["scores", "label"])
     )
     solver = tmp_path / "solver"
-    solver.write_text(
-        f'{plateau_request(60)}{SCHEDULE}net: "net" base_lr: 1e-4 max_iter: {last} stepvalue: {last - 1}'
-    )
-    invoke("pysenti", "train", "-solver", solver, "--log", "log")
+    solver.write_text(f'{SCHEDULE}net: "net" base_lr: 1e-4 max_iter: {last} stepvalue: {last - 1}')
+    invoke("pysenti", "train", "-solver", solver, "--log", "log", "--plateau-window", 60)
     (step,) = read_solver(solver).stepvalue
     assert 160 <= step < last / 2
     assert re.search(rf"plateau.* {step}\n", (tmp_path / "log").read_text())
