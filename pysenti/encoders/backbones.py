@@ -47,9 +47,6 @@ class Backbone:
             self.size,
             self.size,
             np.array(mean, np.float32).reshape(3, 1, 1),
-            interpolation=self.interpolation,
-            fit=self.fit,
-            colour_profiles=self.colour_profiles,
         )
 
     def cache_path(self) -> Path:
@@ -139,4 +136,6 @@ def own_cnn(prototxt: Path, weights: Path, blob: str, size: int, mean: Path | Se
     net = read_net(prototxt)
     with about(prototxt):
         net = Cnn.fed_with_photos(resolve(net), size, blob)
-    return Cnn(Network.checked(net, read_weights(weights), weights), Preprocessing(resize, size, values), blob)
+    return Cnn(
+        Network.checked(net, read_weights(weights), weights), Preprocessing(resize, size, values), blob
+    )

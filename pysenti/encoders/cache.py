@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import shutil
 from dataclasses import dataclass
-from math import prod
 from pathlib import Path
 from typing import Iterator, Sequence
 
@@ -54,10 +53,10 @@ def fill_chunks(encoder: Encoder, chunks: Sequence[Chunk]) -> None:
     missing = [chunk for chunk in chunks if not chunk.is_done()]
     total = sum(len(chunk.photos) for chunk in chunks)
     done = total - sum(len(chunk.photos) for chunk in missing)
-    with progress_bar(encoder.blob, total, "photos", done) as bar:
+    with progress_bar("Features", total, "photos", done) as bar:
 
         def counted(chunk: Chunk) -> Iterator[np.ndarray | UnreadablePhoto]:
-            for outcome in encoder(chunk.photos):
+            for outcome in encoder.encode(chunk.photos):
                 bar.update()
                 yield outcome
 
@@ -74,9 +73,8 @@ def fill_chunks(encoder: Encoder, chunks: Sequence[Chunk]) -> None:
 def fits_on_disk(encoder: Encoder, chunks: Sequence[Chunk], copies: int = 0, besides: int = 0) -> bool:
     """Whether the missing chunks fit, with that many copies of all rows and that many other bytes."""
     rows = sum(len(chunk.photos) * (copies + (not chunk.path.exists())) for chunk in chunks)
-    row_bytes = 4 * sum(prod(cnn.shape(encoder.blob)) for cnn in encoder.cnns)
     folder = next(parent for parent in chunks[0].path.absolute().parents if parent.exists())
-    return rows * row_bytes + besides < 0.95 * shutil.disk_usage(folder).free
+    return 4 * rows * encoder.size + besides < 0.95 * shutil.disk_usage(folder).free
 
 
 def report_unreadable(chunks: Sequence[Chunk]) -> int:

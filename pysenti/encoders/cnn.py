@@ -79,8 +79,10 @@ class Cnn:
     def unusual_preprocessing(self) -> dict[str, Any]:
         """The settings that differ from those of Caffe's Data layer."""
         names = ("interpolation", "fit", "colour_profiles")
-        settings = {name: getattr(self.preprocessing, name) for name in names}
-        return {name: value for name, value in settings.items() if value != getattr(Preprocessing, name)}
+        settings = {name: getattr(self.preprocessing, name, None) for name in names}
+        return {
+            name: value for name, value in settings.items() if value != getattr(Preprocessing, name, None)
+        }
 
     def part(self, engine: Engine, end: str, start: str | None = None) -> Transform:
         """The function from a batch of `start` (by default, of preprocessed photos) to a batch of `end`."""

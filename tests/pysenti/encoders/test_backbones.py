@@ -29,12 +29,13 @@ def timm_tensors(convolutions):
 
 def test_colour_order_and_spread_fold_into_the_first_convolution():
     tensors = timm_tensors(16)
-    weights = backbones.from_timm_vgg(tensors, slim_vgg(stages=()))
+    backbone = backbones.BACKBONES["vgg19"]
+    weights = backbone.imported(tensors)
     rgb = np.random.RandomState(1).randint(256, size=(3, 3, 3))
     for_timm = (rgb / 255 - np.reshape([0.485, 0.456, 0.406], (3, 1, 1))) / np.reshape(
         [0.229, 0.224, 0.225], (3, 1, 1)
     )
-    for_caffe = rgb[::-1] - np.reshape(backbones.TIMM_MEAN_BGR, (3, 1, 1))
+    for_caffe = rgb[::-1] - backbone.preprocessing().mean
     expected = np.tensordot(tensors["features.0.weight"], for_timm, 3)
     assert np.tensordot(weights["conv1_1"][0], for_caffe, 3) == pytest.approx(expected, rel=1e-4)
     assert np.array_equal(weights["conv5_4"][0], tensors["features.30.weight"])
@@ -99,7 +100,7 @@ def test_a_users_caffemodel_gets_oxfords_mean_and_must_have_the_right_depth(tmp_
 def test_the_imported_vgg16_knows_a_cat(real_vgg16, engine):
     from skimage.data import chelsea
 
-    (scores,) = Encoder([backbone_cnn("vgg16")], "prob", engine)([chelsea()])
+    (scores,) = Encoder([backbone_cnn("vgg16")], "prob", engine).encode([chelsea()])
     assert scores[281:286].sum() > 0.95  # ImageNet's five house cats
 
 
@@ -108,5 +109,5 @@ def test_the_imported_resnet_knows_a_cat(engine):
 
     if not backbones.BACKBONES["resnet50"].cache_path().exists():
         pytest.skip("ResNet-50's weights are not cached; a run with BACKBONE=resnet50 fetches them")
-    (scores,) = Encoder([backbone_cnn("resnet50")], "prob", engine)([chelsea()])
+    (scores,) = Encoder([backbone_cnn("resnet50")], "prob", engine).encode([chelsea()])
     assert scores[281:286].sum() > 0.95

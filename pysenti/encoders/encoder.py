@@ -1,0 +1,129 @@
+"""Photos to rows of features, through one CNN or several side by side."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import tee
+from math import prod
+from typing import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from pysenti.base.batching import batches
+from pysenti.base.files import fingerprint
+from pysenti.encoders.backbones import backbone_cnn  # noqa: F401
+from pysenti.encoders.cnn import Cnn, Transform
+from pysenti.engines import Engine
+from pysenti.formats.nets import cut
+from pysenti.formats.shapes import Shape, blob_shapes
+from pysenti.photos.decoding import Photo, UnreadablePhoto, load_ahead, load_pixels
+
+FEATURE_BLOB, TRUNK_BLOB = "fc7", "pool5"
+MIN_BATCH, MAX_BATCH, BATCH_BYTES = 8, 64, 300_000_000
+VALUE_BYTES = {"fp32": 4, "bf16": 2, "int8": 1}
+DESCRIBED_TOGETHER = 32  # photos: a step of the LSTM costs little more for these than for one
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    cnns: Sequence[Cnn]
+    blob: str | None  # None for each CNN's own features
+    engine: Engine
+
+    @cached_property
+    def blobs(self) -> list[str]:
+        return [self.blob or cnn.blob for cnn in self.cnns]
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal for two encoders that give the same rows."""
+        return fingerprint(list(map(Cnn.identity, self.cnns, self.blobs)), *self.engine.numerics)
+
+    @cached_property
+    def shape(self) -> Shape:
+        """Of a row. Blobs are joined along their channels or, if they differ in extent, made flat."""
+        shapes = list(map(Cnn.shape, self.cnns, self.blobs))
+        if len({shape[1:] for shape in shapes}) > 1:
+            return (sum(map(prod, shapes)),)
+        return (sum(shape[0] for shape in shapes), *shapes[0][1:]) if shapes[0] else (len(shapes),)
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @cached_property
+    def batch_size(self) -> int:
+        """Large batches repay reading the weights of fully connected layers, and cost memory."""
+        if self.engine.gpus:
+            return MAX_BATCH
+        nets = (cut(cnn.network.net, cnn.one_photo(), [blob]) for cnn, blob in zip(self._viewers, self.blobs))
+        values = sum(prod(shape) for net in nets for shape in blob_shapes(net).values())
+        photos = BATCH_BYTES // (values * VALUE_BYTES[self.engine.precision])
+        return min(MAX_BATCH, max(MIN_BATCH, photos // MIN_BATCH * MIN_BATCH))
+
+    def encode(self, photos: Iterable[Photo]) -> Iterator[np.ndarray | UnreadablePhoto]:
+        """A row for each photo, in order, or its error."""
+        views = [cnn.preprocessing for cnn in self._viewers]
+
+        def load(photo: Photo) -> list[np.ndarray]:
+            pixels = {size: load_pixels(photo, size) for size in {view.resize for view in views}}
+            return [view.of_pixels(pixels[view.resize]) for view in views]
+
+        loaded = load_ahead(load, photos, ahead=2 * self.batch_size)
+        for batch in batches((outcome for _, outcome in loaded), self.batch_size):
+            readable = [outcome for outcome in batch if not isinstance(outcome, UnreadablePhoto)]
+            rows = iter(self._forward([np.stack(view) for view in zip(*readable)]) if readable else [])
+            yield from (outcome if isinstance(outcome, UnreadablePhoto) else next(rows) for outcome in batch)
+
+    __call__ = encode
+
+    def results(
+        self, photos: Iterable[Photo], describe: Callable[[np.ndarray], list[dict]]
+    ) -> Iterator[dict]:
+        """For each photo, `image` and either what `describe` makes of its row or `error`."""
+        names, photos = tee(photos)
+        for batch in batches(zip(names, self.encode(photos)), max(self.batch_size, DESCRIBED_TOGETHER)):
+            rows = [row for _, row in batch if not isinstance(row, UnreadablePhoto)]
+            described = iter(describe(np.stack(rows)) if rows else [])
+            for photo, row in batch:
+                image = os.fspath(photo) if isinstance(photo, (str, os.PathLike)) else None
+                rest = {"error": row.cause} if isinstance(row, UnreadablePhoto) else next(described)
+                yield {"image": image, **rest}
+
+    def _trunk(self) -> Encoder | None:
+        """The frozen layers that all the CNNs have in common, if there are any."""
+        first, trunk = self.cnns[0], self.cnns[0].frozen_blob
+        if set(self.blobs) == {trunk} or not all(
+            cnn.leads_through(trunk, blob) for cnn, blob in zip(self.cnns, self.blobs)
+        ):
+            return None
+        is_shared = len(self.cnns) == 1 or len({cnn.identity(trunk) for cnn in self.cnns}) == 1
+        return Encoder([first], trunk, self.engine) if is_shared else None
+
+    def _from_trunk(self) -> Transform:
+        """From a batch of the trunk's rows to a batch of this encoder's."""
+        trunk = self.cnns[0].frozen_blob
+        heads = [cnn.part(self.engine, blob, start=trunk) for cnn, blob in zip(self.cnns, self.blobs)]
+        return lambda rows: self._joined([head(rows) for head in heads])
+
+    @cached_property
+    def _viewers(self) -> Sequence[Cnn]:
+        """The CNNs that get the photo: only the first, if they share a trunk."""
+        # In int8, re-scoring a close call in fp32 needs the whole net.
+        may_share = self.engine.precision != "int8" or self.blobs == [cnn.blob for cnn in self.cnns]
+        return self.cnns[:1] if len(self.cnns) > 1 and may_share and self._trunk() else self.cnns
+
+    @cached_property
+    def _transforms(self) -> list[Transform]:
+        if len(self._viewers) == len(self.cnns):
+            return [cnn.part(self.engine, blob) for cnn, blob in zip(self.cnns, self.blobs)]
+        trunk, heads = self.cnns[0].part(self.engine, self.cnns[0].frozen_blob), self._from_trunk()
+        return [lambda batch: heads(trunk(batch))]
+
+    def _forward(self, views: list[np.ndarray]) -> np.ndarray:
+        return self._joined([transform(view) for transform, view in zip(self._transforms, views)])
+
+    def _joined(self, parts: list[np.ndarray]) -> np.ndarray:
+        return np.hstack([part.reshape(len(part), -1) for part in parts]).reshape(-1, *self.shape)
