@@ -1,13 +1,20 @@
 import io
+import os
+import struct
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
+from pysenti.base.errors import PysentiError
 from pysenti.photos import decoding as images
-from pysenti.photos.decoding import Preprocessing, UnreadablePhoto, load_ahead, load_pixels
+from pysenti.photos.decoding import Preprocessing, UnreadablePhoto, load_ahead, load_pixels, preprocess_for
 
 ORANGE, ORANGE_BGR = (240, 120, 20), (20, 120, 240)
 
@@ -34,6 +41,8 @@ def palette_with_clear_colour():
         ("deep.tif", Image.fromarray(np.full((7, 9), 90 * 257, np.uint16)), (90, 90, 90)),
         ("bits.png", Image.new("1", (9, 7), 1), (255, 255, 255)),
         ("photo.webp", Image.new("RGB", (32, 32), ORANGE), ORANGE_BGR),
+        ("photo.jp2", Image.new("RGB", (32, 32), ORANGE), ORANGE_BGR),
+        ("photo.pnm", Image.new("RGB", (32, 32), ORANGE), ORANGE_BGR),
         ("tiny.png", Image.new("RGB", (1, 1), ORANGE), ORANGE_BGR),
     ],
 )
@@ -131,3 +140,186 @@ def test_a_jpeg_gives_the_same_pixels_by_either_decoder(
     noise = np.random.RandomState(0).randint(256, size=(*size, 3), dtype=np.uint8)
     Image.fromarray(noise).convert(mode).save(path, subsampling=subsampling, progressive=progressive)
     assert (load_pixels(path, 16) == load_pixels(np.asarray(images.open_upright(path, 16)), 16)).all()
+
+
+CENTRE = Preprocessing(32, 32, np.zeros((3, 1, 1), np.float32), interpolation="bicubic", fit="centre")
+
+
+def noise(height, width):
+    return Image.fromarray(np.random.RandomState(0).randint(256, size=(height, width, 3), dtype=np.uint8))
+
+
+def saved(image, kind, **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def difference(pixels, expected):
+    return np.abs(pixels.astype(int) - expected).max()
+
+
+@given(st.integers(38, 127), st.integers(16, 300), st.booleans(), st.integers(27, 32))
+def test_the_centre_fit_is_torchvisions_resize_and_crop(short, long, is_tall, crop):
+    jpeg = saved(noise(long, short) if is_tall else noise(short, long), "JPEG")
+    image = Image.open(io.BytesIO(jpeg))
+    width, height = (int(32 * side / min(image.size)) for side in image.size)
+    left, top = round((width - crop) / 2), round((height - crop) / 2)
+    whole = np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
+    expected = whole[top : top + crop, left : left + crop, ::-1]
+    assert np.array_equal(replace(CENTRE, crop=crop).pixels(jpeg), expected)
+
+
+def test_a_large_jpeg_is_decoded_at_reduced_scale(monkeypatch):
+    smooth = noise(6, 8).resize((640, 480), Image.Resampling.BICUBIC)
+    expected, sizes, resize = CENTRE.pixels(smooth), [], Image.Image.resize
+    monkeypatch.setattr(
+        Image.Image, "resize", lambda image, *a: sizes.append(image.size) or resize(image, *a)
+    )
+    assert difference(CENTRE.pixels(saved(smooth, "JPEG", quality=95)), expected) <= 6
+    assert sizes == [(80, 60)]
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("size", [(1_000_000, 1), (1, 1_000_000)])
+def test_a_strip_is_not_enlarged_whole(size, interpolation):
+    view = replace(CENTRE, resize=224, crop=224, interpolation=interpolation)  # whole, it would take 200 GB
+    strip, (x, y) = Image.new("RGB", size), (size[0] // 2, size[1] // 2)
+    strip.paste(ORANGE, (x - 4, y - 4, x + 4, y + 4))
+    assert difference(view.pixels(strip), ORANGE_BGR) == 0
+
+
+def test_nets_that_resize_alike_share_a_decoding(monkeypatch):
+    squash = Preprocessing(32, 28, CENTRE.mean)
+    nets = [squash, replace(squash, crop=24, mean=CENTRE.mean + 1), CENTRE, replace(CENTRE, crop=24)]
+    content = saved(noise(40, 50), "PNG")
+    expected, decoded, pixels = [net(content) for net in nets], [], Preprocessing.pixels
+    monkeypatch.setattr(Preprocessing, "pixels", lambda net, photo: decoded.append(net) or pixels(net, photo))
+    reader, writer = os.pipe()
+    os.write(writer, content)
+    os.close(writer)
+    with open(reader, "rb") as pipe:
+        assert all(map(np.array_equal, preprocess_for(nets, pipe), expected))
+    assert len(decoded) == 3
+
+
+def test_a_photo_in_memory_gives_the_files_pixels(tmp_path):
+    path, exif = tmp_path / "photo.jpg", Image.Exif()
+    exif[0x0112] = 6
+    noise(30, 50).save(path, exif=exif)
+    with path.open("rb") as file, Image.open(path) as image:
+        for photo in (path.read_bytes(), bytearray(path.read_bytes()), file, file, image, image):
+            assert images.is_photo(photo)
+            assert np.array_equal(CENTRE(photo), CENTRE(path))
+            assert np.array_equal(load_pixels(photo, 16), load_pixels(path, 16))
+        assert image.size == (50, 30)
+
+
+def test_a_tensor_has_its_channels_first_or_last():
+    torch = pytest.importorskip("torch")
+    array = np.array(noise(30, 50))
+    last = torch.from_numpy(array)
+    for tensor in (last, last.permute(2, 0, 1), (last.permute(2, 0, 1) / 255).requires_grad_()):
+        assert np.array_equal(CENTRE(tensor), CENTRE(array))
+    assert not images.is_photo(last[None])
+
+
+@pytest.mark.parametrize("value", [None, 3, {"image": "a.jpg"}, [[0]], io.StringIO("text")])
+def test_any_other_value_is_refused(value):
+    with pytest.raises(PysentiError, match=f"a photo is a path, .* not {type(value).__name__}"):
+        CENTRE(value)
+
+
+@pytest.mark.parametrize("name", ["turned.heic", "turned.avif"])
+def test_heic_and_avif_are_read_upright(name):
+    """Each stores a black left half and an orange right half, with a quarter turn to the right."""
+    path = Path(__file__).with_name("samples") / name
+    pixels = load_pixels(path, 16)
+    assert difference(pixels[:6], 0) <= 8
+    assert difference(pixels[10:], ORANGE_BGR) <= 8
+    with pytest.raises(UnreadablePhoto):
+        load_pixels(path.read_bytes()[:250], 16)
+
+
+def test_a_jpeg_loads_no_plugin(tmp_path):
+    noise(9, 9).save(tmp_path / "photo.jpg")
+    code = (
+        "import sys; from pysenti.photos.decoding import open_upright; open_upright('photo.jpg', 8); "
+        "sys.exit(bool({'pillow_heif', 'PIL.ImageCms', 'torch'} & set(sys.modules)))"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+def test_a_jpeg_may_lack_its_end_marker_and_nothing_more(tmp_path, mode, progressive):
+    jpeg = saved(noise(90, 70).convert(mode), "JPEG", progressive=progressive)
+    for cut in (1, 2):
+        (tmp_path / "photo.jpg").write_bytes(jpeg[:-cut])
+        assert np.array_equal(load_pixels(tmp_path / "photo.jpg", 16), load_pixels(jpeg, 16))
+        assert np.array_equal(CENTRE(tmp_path / "photo.jpg"), CENTRE(jpeg))
+    with pytest.raises(UnreadablePhoto, match="truncated"):
+        load_pixels(jpeg[:-40], 16)
+
+
+def test_a_raw_file_is_not_taken_for_its_thumbnail(tmp_path):
+    noise(12, 16).save(tmp_path / "DSC_1.NEF", "TIFF")
+    with pytest.raises(UnreadablePhoto, match="camera raw file"):
+        load_pixels(tmp_path / "DSC_1.NEF", 8)
+
+
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+# With the tags of two primaries swapped, a photo's first channel is blue.
+SWAPPED = SRGB.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+@pytest.mark.parametrize(("mode", "name"), [("RGB", "a.jpg"), ("RGBA", "a.png")])
+def test_a_colour_profile_counts_only_where_it_is_asked_for(tmp_path, mode, name, interpolation):
+    view, path = replace(CENTRE, interpolation=interpolation), tmp_path / name
+    Image.new(mode, (40, 40), ORANGE).save(path, icc_profile=SWAPPED)
+    assert difference(view.pixels(path), ORANGE_BGR) <= 3
+    assert difference(load_pixels(path, 8), ORANGE_BGR) <= 3
+    assert difference(replace(view, colour_profiles=True).pixels(path), ORANGE) <= 3
+    assert difference(np.asarray(images.open_upright(path, 8, colour_profiles=True)), ORANGE_BGR) <= 3
+
+
+@pytest.mark.parametrize("profile", [SRGB, SWAPPED[:90], SWAPPED.replace(b"RGB ", b"GRAY", 1)], ids=range(3))
+def test_a_profile_that_is_srgb_or_unusable_changes_nothing(profile):
+    png = saved(noise(40, 40), "PNG", icc_profile=profile)
+    assert np.array_equal(replace(CENTRE, colour_profiles=True)(png), CENTRE(png))
+
+
+def grey_tiff(value, kind, photometric=1):
+    """One pixel. Pillow cannot write most of these kinds."""
+    sample = np.array([value], kind)
+    tags = {256: 1, 257: 1, 258: 8 * sample.nbytes, 259: 1, 262: photometric, 273: 8, 278: 1}
+    tags.update({279: sample.nbytes, 339: "uif".index(sample.dtype.kind) + 1})
+    entries = b"".join(struct.pack("<HHII", tag, 3, 1, number) for tag, number in tags.items())
+    return b"II*\0" + struct.pack("<I4sH", 12, sample.tobytes(), len(tags)) + entries + bytes(4)
+
+
+@pytest.mark.parametrize(
+    ("value", "kind", "photometric"),
+    [
+        (55, "u1", 0),
+        (55 * 257, "u2", 0),
+        (55 / 255, "f4", 0),
+        (200 << 7, "i2", 1),
+        (200 << 24, "u4", 1),
+        (200 << 23, "i4", 1),
+        (200 * 257, "i4", 1),
+        (200, "i4", 1),
+        (200 / 255, "f4", 1),
+        (200, "f4", 1),
+    ],
+)
+def test_a_grey_tiff_of_any_depth_keeps_its_brightness(tmp_path, value, kind, photometric):
+    (tmp_path / "grey.tif").write_bytes(grey_tiff(value, kind, photometric))
+    assert (load_pixels(tmp_path / "grey.tif", 2) == 200).all()
+
+
+@pytest.mark.parametrize(("value", "kind"), [(-5, "i4"), (2.5, "f4"), (np.nan, "f4")])
+def test_a_tiff_whose_white_is_unknown_is_refused(value, kind):
+    with pytest.raises(UnreadablePhoto, match="black and white are unknown"):
+        load_pixels(grey_tiff(value, kind), 2)
