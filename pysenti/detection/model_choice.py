@@ -20,7 +20,7 @@ def open_models(paths: ModelPaths = None, languages: str | Iterable[str] = ()) -
     """The shipped model, unless some are named. With `languages`, only the banks in those."""
     named = [paths] if isinstance(paths, (str, os.PathLike)) else list(paths or ())
     found = [model for path in named for model in _models_at(Path(path))] or [ModelFolder.open()]
-    models = list({model.fingerprint(): model for model in found}.values())
+    models = list({tuple(map(os.path.realpath, model.files)): model for model in found}.values())
     wanted = (
         ",".join([languages] if isinstance(languages, str) else languages).lower().replace(",", " ").split()
     )

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Iterator
 
 from pysenti.base.errors import PysentiError, about, some_of
-from pysenti.base.files import files_fingerprint
+from pysenti.base.files import contents_fingerprint
 from pysenti.base.text_files import MAX_LABELS, limited_labels, read_json, read_labels
 from pysenti.detection.names import LANGUAGES
-from pysenti.encoders.encoder import Cnn
+from pysenti.encoders.cnn import Cnn
 from pysenti.formats.blobs import read_weights
 from pysenti.formats.nets import cut
 from pysenti.formats.network import Network
@@ -23,6 +23,7 @@ from pysenti.models.folder import (
     read_mean_image,
     read_model_net,
 )
+from pysenti.models.links import refuse_outside_links
 from pysenti.photos.decoding import Preprocessing
 
 RESIZE = 256  # where the net does not say
@@ -43,10 +44,15 @@ class ReleasedBank:
 
     kind = "classifier"
 
+    @property
+    def files(self) -> list[Path]:
+        return [self.net_file, self.weights_file, self.mean_file, self.labels_file]
+
     def fingerprint(self) -> str:
-        return files_fingerprint([self.net_file, self.weights_file, self.mean_file, self.labels_file])
+        return contents_fingerprint(self.files)
 
     def labels(self) -> list[str]:
+        refuse_outside_links(self.path, [self.labels_file])
         if self.labels_file.suffix != ".json":
             return read_labels(needed_file(self.labels_file))
         if needed_file(self.labels_file).stat().st_size > MAX_JSON_BYTES:
@@ -59,6 +65,7 @@ class ReleasedBank:
         return limited_labels(names, self.labels_file)
 
     def cnns(self) -> list[Cnn]:
+        refuse_outside_links(self.path, self.files)
         net = read_model_net(needed_file(self.net_file))
         with about(self.net_file):
             resize, crop = _photo_sizes(net)

@@ -10,17 +10,21 @@ from math import prod
 from typing import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
+from xxhash import xxh3_128
 
 from pysenti.base.batching import batches
-from pysenti.base.files import fingerprint
+from pysenti.base.errors import PysentiError
+from pysenti.base.files import content_ids, fingerprint
 from pysenti.encoders.backbones import backbone_cnn  # noqa: F401
 from pysenti.encoders.cnn import Cnn, Transform
+from pysenti.encoders.row_store import RowStore
 from pysenti.engines import Engine
 from pysenti.formats.nets import cut
 from pysenti.formats.shapes import Shape, blob_shapes
 from pysenti.photos.decoding import Photo, UnreadablePhoto, load_ahead, load_pixels
 
 FEATURE_BLOB, TRUNK_BLOB = "fc7", "pool5"
+PIXELS_VERSION = 1  # raised when decoding or resizing changes, so that no older row is used
 MIN_BATCH, MAX_BATCH, BATCH_BYTES = 8, 64, 300_000_000
 VALUE_BYTES = {"fp32": 4, "bf16": 2, "int8": 1}
 DESCRIBED_TOGETHER = 32  # photos: a step of the LSTM costs little more for these than for one
@@ -79,12 +83,32 @@ class Encoder:
 
     __call__ = encode
 
+    def cached(self, photos: Iterable[Photo]) -> Iterator[np.ndarray | UnreadablePhoto]:
+        """As `encode`, but a file whose content has been encoded before is not decoded again."""
+        networks = [cnn.identity(blob, xxh3_128) for cnn, blob in zip(self.cnns, self.blobs)]
+        with RowStore.open(fingerprint(PIXELS_VERSION, networks, *self.engine.numerics)[:32]) as store:
+            looked_up, ahead = tee(
+                (photo, key, bool(key and key in store)) for photo, key in _with_keys(photos)
+            )
+            fresh = self.encode(photo for photo, _, is_stored in ahead if not is_stored)
+            for batch in batches(looked_up, DESCRIBED_TOGETHER):
+                rows, new = [], {}
+                for _, key, is_stored in batch:
+                    rows.append(store.get(key).reshape(self.shape) if is_stored else next(fresh))
+                    if key and not is_stored and not isinstance(rows[-1], UnreadablePhoto):
+                        new[key] = rows[-1]
+                store.put(new)
+                yield from rows
+
     def results(
         self, photos: Iterable[Photo], describe: Callable[[np.ndarray], list[dict]]
     ) -> Iterator[dict]:
         """For each photo, `image` and either what `describe` makes of its row or `error`."""
         names, photos = tee(photos)
-        for batch in batches(zip(names, self.encode(photos)), max(self.batch_size, DESCRIBED_TOGETHER)):
+        encoded = (
+            self.encode(photos) if self.blob else self.cached(photos)
+        )  # class scores are not worth keeping
+        for batch in batches(zip(names, encoded), max(self.batch_size, DESCRIBED_TOGETHER)):
             rows = [row for _, row in batch if not isinstance(row, UnreadablePhoto)]
             described = iter(describe(np.stack(rows)) if rows else [])
             for photo, row in batch:
@@ -123,7 +147,18 @@ class Encoder:
         return [lambda batch: heads(trunk(batch))]
 
     def _forward(self, views: list[np.ndarray]) -> np.ndarray:
-        return self._joined([transform(view) for transform, view in zip(self._transforms, views)])
+        rows = self._joined([transform(view) for transform, view in zip(self._transforms, views)])
+        if not np.isfinite(rows).all():
+            raise PysentiError(f"the net's {' or '.join(self.blobs)} is not a number; check its weights")
+        return rows
 
     def _joined(self, parts: list[np.ndarray]) -> np.ndarray:
         return np.hstack([part.reshape(len(part), -1) for part in parts]).reshape(-1, *self.shape)
+
+
+def _with_keys(photos: Iterable[Photo]) -> Iterator[tuple[Photo, bytes]]:
+    """The key is empty for a photo in memory, and for a file that cannot be read."""
+    for batch in batches(photos, 4 * DESCRIBED_TOGETHER):
+        files = {place: photo for place, photo in enumerate(batch) if isinstance(photo, (str, os.PathLike))}
+        identities = dict(zip(files, content_ids(map(os.fspath, files.values()))))
+        yield from ((photo, bytes.fromhex(identities.get(place) or "")) for place, photo in enumerate(batch))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterable, Iterator
+from typing import Iterator, Mapping
 
 import numpy as np
 
@@ -28,9 +29,11 @@ class RowStore:
     @contextmanager
     def open(cls, name: str) -> Iterator[RowStore]:
         path = stores_folder() / f"{name}.sqlite"
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # features tell what a photo shows
+        with suppress(OSError):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # features tell what a photo shows
+        place = path if os.access(path.parent, os.W_OK) else ""  # for a read-only cache, a temporary store
         try:
-            with closing(sqlite3.connect(path, SECONDS_TO_WAIT, check_same_thread=False)) as database:
+            with closing(sqlite3.connect(place, SECONDS_TO_WAIT, check_same_thread=False)) as database:
                 database.execute("PRAGMA page_size = 65536")  # a default page would not hold one row
                 database.execute("CREATE TABLE IF NOT EXISTS rows (key BLOB PRIMARY KEY, row BLOB)")
                 yield cls(database)
@@ -40,13 +43,11 @@ class RowStore:
     def __contains__(self, key: bytes) -> bool:
         return bool(self._database.execute("SELECT 1 FROM rows WHERE key = ?", [key]).fetchall())
 
-    def get(self, key: bytes) -> np.ndarray | None:
-        found = self._database.execute("SELECT row FROM rows WHERE key = ?", [key]).fetchall()
-        return np.frombuffer(found[0][0], "<f4") if found else None
+    def get(self, key: bytes) -> np.ndarray:
+        ((row,),) = self._database.execute("SELECT row FROM rows WHERE key = ?", [key]).fetchall()
+        return np.frombuffer(row, "<f4")
 
-    def put(self, keys: Iterable[bytes], rows: Iterable[np.ndarray]) -> None:
+    def put(self, rows: Mapping[bytes, np.ndarray]) -> None:
+        entries = [(key, row.astype("<f4").tobytes()) for key, row in rows.items()]
         with self._database:
-            self._database.executemany(
-                "INSERT OR REPLACE INTO rows VALUES (?, ?)",
-                zip(keys, (row.astype("<f4").tobytes() for row in rows)),
-            )
+            self._database.executemany("INSERT OR IGNORE INTO rows VALUES (?, ?)", entries)

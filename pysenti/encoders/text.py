@@ -25,18 +25,22 @@ def embed_texts(texts: Sequence[str], precision: str = "fp32") -> np.ndarray:
 
     `precision` may be "auto", which is bf16 where that is quicker: good enough for training sentences.
     """
-    keys = [xxh3_128_digest(text.encode("utf-8", "replace")) for text in texts]
+    keys = list(map(_key, texts))
     with RowStore.open(f"clip-text-{precision}") as store:
         missing = [text for key, text in dict(zip(keys, texts)).items() if key not in store]
         if missing and not is_installed("torch"):
             _embed_in_torch_python(missing, precision)
         elif missing:
             for done, rows in import_module("pysenti.encoders.text_model").embedded(missing, precision):
-                store.put([xxh3_128_digest(text.encode("utf-8", "replace")) for text in done], rows)
+                store.put(dict(zip(map(_key, done), rows)))
         embeddings = np.empty((len(texts), SIZE), np.float32)
         for place, key in enumerate(keys):
             embeddings[place] = store.get(key)
     return embeddings
+
+
+def _key(text: str) -> bytes:
+    return xxh3_128_digest(text.encode("utf-8", "replace"))
 
 
 def _embed_in_torch_python(texts: Sequence[str], precision: str) -> None:

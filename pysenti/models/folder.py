@@ -6,24 +6,26 @@ import re
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Iterator, Mapping
+from typing import Any, Callable, Iterator, Mapping
 
 import numpy as np
 
 from pysenti.base.errors import PysentiError, about
-from pysenti.base.files import files_fingerprint, write_json
+from pysenti.base.files import contents_fingerprint, fingerprint, write_json
 from pysenti.base.text_files import read_json, read_labels
 from pysenti.encoders.backbones import BACKBONES
-from pysenti.encoders.encoder import Cnn
+from pysenti.encoders.cnn import Cnn
 from pysenti.formats.blobs import read_mean, read_weights, write_mean, write_weights
 from pysenti.formats.nets import resolve
 from pysenti.formats.network import Network
 from pysenti.formats.prototxt import read_net, write_prototxt
 from pysenti.formats.schema import Message
 from pysenti.formats.shapes import Shape, infer_shapes, working_values
+from pysenti.models import compact
+from pysenti.models.links import refuse_outside_links
 from pysenti.photos.decoding import Preprocessing
 
-FORMAT = 1
+FORMAT = 2  # which added banks on features, compact weights, and a CNN's blob and way of resizing
 MAX_RESIZE = 4096
 MAX_CNNS = 8
 MAX_NET_BYTES = 1_000_000
@@ -31,6 +33,7 @@ MAX_CNN_VALUES = 250_000_000  # for one photo: twice VGG19's
 MAX_HEAD_VALUES = 2_500_000  # for one row of a net that reads features, and takes a hundred rows at once
 SCORE_BLOB = "prob"
 SHIPPED = Path(__file__).parent.with_name("shipped") / "captioner"
+SHIPPED_BANK = SHIPPED.with_name("bank")
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,10 @@ class ModelFolder:
         if not (folder / "model.json").is_file():
             hint = f"; did you mean {folder / 'model'}?" if (folder / "model").is_dir() else ""
             raise PysentiError(f"{folder}: not a model folder: it has no model.json{hint}")
+        refuse_outside_links(folder, folder.rglob("*"))
         model = cls(folder, read_json(folder / "model.json"))
         with model.reading():
-            if model.settings["format"] != FORMAT:
+            if model.settings["format"] not in range(1, FORMAT + 1):
                 raise PysentiError(f"{folder}: format {model.settings['format']} needs a newer pysenti")
         return model
 
@@ -96,22 +100,38 @@ class ModelFolder:
             raise ValueError(f"'{name}' is not a file of this folder")
         return needed_file(self.path / name)
 
+    @property
+    def files(self) -> list[Path]:
+        return sorted(self.path.iterdir())
+
     def fingerprint(self) -> str:
-        return files_fingerprint(sorted(self.path.iterdir()))
+        """The same for every copy of the model. Its card and hidden files do not count."""
+        files = [file for file in self.files if file.suffix != ".md" and not file.name.startswith(".")]
+        return fingerprint([file.name for file in files], contents_fingerprint(files))
 
     def network(self, net_name: str, weights: str | dict[str, str], crop: int | None = None) -> Network:
-        """A CNN comes with the `crop` that it will see."""
-        net = read_model_net(self.file(net_name))
-        with about(self.path / net_name):
+        """A CNN comes with the `crop` that it will see. A compact file may stand in for a caffemodel."""
+        net = self._net(net_name, lambda net: check_cnn_size(net, crop)) if crop else self.head_net(net_name)
+        if not isinstance(weights, str):
+            path = self._public_weights(weights)
+        elif (self.path / weights).exists() or not (self.path / weights).with_suffix(compact.SUFFIX).exists():
+            path = self.file(weights)
+        else:
+            path = self.file(str(Path(weights).with_suffix(compact.SUFFIX)))
+            return Network.checked(net, compact.read_compact(path), path)
+        return Network.checked(net, read_weights(path), path)
+
+    def head_net(self, net_name: str) -> Message:
+        return self._net(net_name, lambda net: _check_size(net, {}, MAX_HEAD_VALUES))
+
+    def _net(self, name: str, check_size: Callable[[Message], None]) -> Message:
+        net = read_model_net(self.file(name))
+        with about(self.path / name):
             if not net.layer or any(layer.type == "Data" for layer in net.layer):
                 raise PysentiError("not a deploy net")
             infer_shapes(net)
-            if crop:
-                check_cnn_size(net, crop)
-            else:
-                _check_size(net, {}, MAX_HEAD_VALUES)
-        weights_path = self.file(weights) if isinstance(weights, str) else self._public_weights(weights)
-        return Network.checked(net, read_weights(weights_path), weights_path)
+            check_size(net)
+        return net
 
     def cnns(self) -> list[Cnn]:
         with self.reading():
@@ -119,7 +139,7 @@ class ModelFolder:
             if not 0 < len(entries) <= MAX_CNNS:
                 raise ValueError(f"'cnns' is empty or has more than {MAX_CNNS}")
             return [
-                Cnn(self.network(entry["net"], entry["weights"], view.crop), view)
+                Cnn(self.network(entry["net"], entry["weights"], view.crop), view, entry.get("blob"))
                 for entry, view in zip(entries, map(self._preprocessing, entries))
             ]
 
@@ -127,9 +147,11 @@ class ModelFolder:
         resize, crop, mean = int(entry["resize"]), int(entry["crop"]), entry["mean"]
         if not 0 < crop <= resize <= MAX_RESIZE:
             raise ValueError(f"crop {crop} and resize {resize} are not in order below {MAX_RESIZE}")
-        if not isinstance(mean, str):
-            return Preprocessing(resize, crop, np.array(mean, np.float32).reshape(3, 1, 1))
-        return Preprocessing(resize, crop, read_mean_image(self.file(mean), resize))
+        if isinstance(mean, str):
+            values = read_mean_image(self.file(mean), resize)
+        else:
+            values = np.array(mean, np.float32).reshape(3, 1, 1)
+        return Preprocessing(resize, crop, values, **entry.get("pixels", {}))
 
     def _public_weights(self, entry: dict[str, str]) -> Path:
         backbone = {backbone.source: backbone for backbone in BACKBONES.values()}[entry["source"]]
@@ -198,6 +220,8 @@ def write_cnn(folder: Path, name: str, cnn: Cnn, public: str | None = None) -> d
         "resize": settings.resize,
         "crop": settings.crop,
         "mean": mean,
+        **({"blob": cnn.stated_blob} if cnn.stated_blob else {}),
+        **({"pixels": pixels} if (pixels := cnn.unusual_preprocessing()) else {}),
     }
 
 
