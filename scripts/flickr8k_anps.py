@@ -11,12 +11,12 @@ from pathlib import Path
 import click
 from textblob.en.taggers import PatternTagger
 
-from data_tools.captions.formats import read_captions
 from data_tools.captions.nouns import mostly_nouns
 from data_tools.captions.sources import find_source
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import write_text
 from pysenti.base.tables import csv_text
+from pysenti.captioning.caption_files import read_captions
 from pysenti.captioning.lexicon import colours
 from pysenti.captioning.vocabulary import caption_words
 from pysenti.detection.names import anp_name

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import click
 
-from data_tools.captions.formats import read_captions
 from data_tools.captions.sources import find_source
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import write_text
 from pysenti.base.tables import csv_text
+from pysenti.captioning.caption_files import read_captions
 
 
 def training_captions(data: Path) -> list[tuple[str, str]]:

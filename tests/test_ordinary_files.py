@@ -9,7 +9,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from data_tools.captions.formats import read_captions
 from data_tools.class_lists import read_classes
 from data_tools.labelled_list import read_labelled_list
 from data_tools.labels.counting import count_labels
@@ -17,12 +16,13 @@ from data_tools.pools.inputs import read_hits
 from pysenti.base.errors import PysentiError
 from pysenti.base.text_files import MAX_LABELS, MAX_LINE, read_labels, read_list
 from pysenti.captioning.bigrams import Bigrams
+from pysenti.captioning.caption_files import read_captions
 from pysenti.detection.released import find_released
 from pysenti.detection.scores import read_sentiments
 from pysenti.experiments.label_lists import LabelledPhotos
 from pysenti.experiments.shin.fluent.ratings import read_ratings
 from pysenti.photos.finding import photo_paths
-from pysenti.scoring import caption_files
+from pysenti.scoring.pairing import captions_by_photo
 from tests.support import invoke
 
 PHOTOS = ["a.jpg", "sub/niño 2.jpg"]
@@ -123,8 +123,8 @@ def test_captions(text, first):
 
 @pytest.mark.parametrize("header", ["", "Photo,Text\n"])
 def test_captions_to_score(header):
-    file = caption_files.read_captions(saved("r.csv", f"{header}a.jpg,A dog, running\n"))
-    assert file.captions == {"a.jpg": ["A dog, running"]}
+    captions, _ = captions_by_photo(saved("r.csv", f"{header}a.jpg,A dog, running\n"))
+    assert captions == {"a.jpg": ["A dog, running"]}
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from pysenti.base.errors import PysentiError, some_of
-from pysenti.photos.finding import read_photo_list
 from pysenti.photos.folders import PHOTO_SUFFIXES, files_under
+from pysenti.photos.lists import read_photo_list
 
 # Folders that the official archives put beside the photos' folder.
 TEXT_FOLDERS = ("annotations", "flickr8k_text", "flickr_8k_text")

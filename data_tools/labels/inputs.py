@@ -13,7 +13,7 @@ import ijson
 from pysenti.base.errors import PysentiError
 from pysenti.base.tables import find_columns, read_table
 from pysenti.base.text_files import open_text, read_lines
-from pysenti.photos.finding import IMAGE_ALIASES, PHOTO_NAME
+from pysenti.photos.names import IMAGE_ALIASES, PHOTO_NAME
 
 COLUMNS = {
     "text": {

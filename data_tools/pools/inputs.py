@@ -16,9 +16,8 @@ from pysenti.base.errors import PysentiError, some_of
 from pysenti.base.progress import note
 from pysenti.base.tables import SEPARATORS, is_header, read_table, top_lines
 from pysenti.detection.names import anp_name
-from pysenti.photos.finding import IMAGE_ALIASES, SUFFIX
 from pysenti.photos.folders import PHOTO_SUFFIXES, files_under
-from pysenti.photos.names import PhotoFinder
+from pysenti.photos.names import IMAGE_ALIASES, SUFFIX, PhotoFinder
 
 COLUMNS = {
     "anp": ("adjective noun pair", "anp name", "concept", "class", "label"),

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from pathlib import Path
 
-from data_tools.captions.formats import read_captions
 from data_tools.labels.classes import by_frequency
 from data_tools.labels.labeller import KEPT, Labeller
 from data_tools.web.service import tag_of
 from pysenti.base.errors import PysentiError
 from pysenti.base.tables import is_empty_row, is_header, read_table, top_lines
 from pysenti.base.text_files import read_json
+from pysenti.captioning.caption_files import read_captions
 from pysenti.detection.names import anp_name
 
 COLUMNS = {"query": ("anp", "anps", "term", "terms", "keyword", "keywords"), "rest": ()}

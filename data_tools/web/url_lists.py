@@ -11,7 +11,7 @@ from data_tools.web.photo_store import COLUMNS
 from data_tools.yfcc import is_video, yfcc_places
 from pysenti.base.errors import PysentiError
 from pysenti.base.tables import MAX_TITLE_LINES, find_columns, read_table, splits_of, top_lines
-from pysenti.photos.finding import IMAGE_ALIASES, PHOTO_NAME
+from pysenti.photos.names import IMAGE_ALIASES, PHOTO_NAME
 
 URL_NAMES = ("image url", "photo url", "img url", "download url", "url", "urls", "link", "src", "address")
 URL = re.compile(r"(?i)[a-z]{3,5}://.+")

@@ -26,7 +26,7 @@ def command(
     format, a JSON object of {id: [captions]}, or JSON Lines or CSV with `image` and `caption`.
     """
     from pysenti.scoring import METRICS, evaluate
-    from pysenti.scoring.caption_files import read_pair
+    from pysenti.scoring.pairing import read_pair
 
     evaluation = evaluate(*read_pair(results, references), meteor=not no_meteor)
     scores = evaluation.scores()

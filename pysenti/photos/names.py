@@ -1,15 +1,58 @@
-"""Finding the photos that a dataset's files name."""
+"""From the name that a file gives a photo to the photo."""
 
 from __future__ import annotations
 
+import filecmp
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
+from typing import Callable, Iterable
 
 from pysenti.base.errors import PysentiError
-from pysenti.photos.folders import PHOTO_SUFFIXES, files_under
+from pysenti.photos.folders import PHOTO_SUFFIXES, photos_under
+
+# Regular expressions.
+SUFFIX = f"(?i:{'|'.join(map(re.escape, PHOTO_SUFFIXES))})"
+PHOTO_NAME = f".+{SUFFIX}"
+# What people call the column that names the photo, best first.
+IMAGE_ALIASES = (
+    *("image name", "file name", "image path", "file path", "path", "file", "photo", "picture", "img"),
+    *("image file", "photo id", "image id"),
+)
+
+
+def locate(name: str, *folders: str | Path) -> str:
+    """The path in the first of the folders that has it. If none has, where it would be in the first.
+
+    A list from Windows has backslashes, and macOS stores accents apart.
+    """
+    slashed = name.replace("\\", "/")
+    spellings = (name, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")))  # type: ignore[arg-type]
+    paths = (os.path.join(folder, spelling) for spelling in dict.fromkeys(spellings) for folder in folders)
+    return next(filter(os.path.exists, paths), os.path.join(folders[0], slashed))
+
+
+class NameIndex:
+    """Two paths can name one photo if one is the end of the other: b/1.jpg is a/b/1.jpg, but not a/1.jpg."""
+
+    def __init__(self, photos: Iterable[str], path_of: Callable[[str], str] = str) -> None:
+        self._path_of = path_of
+        self._by_stem: dict[str, list[str]] = defaultdict(list)
+        for photo in photos:
+            self._by_stem[_without_suffix(_plain(path_of(photo)).rpartition("/")[2])].append(photo)
+
+    def matches(self, name: str) -> list[str]:
+        """The photos that share the most of its path. The name may lack its suffix."""
+        name = _plain(name)
+        by_length = defaultdict(list)
+        for photo in self._by_stem.get(_without_suffix(name.rpartition("/")[2]), ()):
+            path = _plain(self._path_of(photo))
+            if path.endswith(name) or name.endswith(path) or _without_suffix(path).endswith(name):
+                by_length[min(path.count("/"), name.count("/"))].append(photo)
+        return by_length[max(by_length, default=0)]
 
 
 class PhotoFinder:
@@ -19,33 +62,24 @@ class PhotoFinder:
         self.root = os.path.abspath(root)
 
     @cached_property
-    def _paths_by_stem(self) -> dict[str, list[str]]:
-        paths = defaultdict(list)
-        for path in files_under(self.root):
-            if path.lower().endswith(PHOTO_SUFFIXES):
-                paths[_without_suffix(os.path.basename(path))].append(path)
-        return paths
+    def _index(self) -> NameIndex:
+        return NameIndex(photos_under(self.root))
 
     def find(self, name: str) -> str | None:
         """The photo's absolute path."""
-        name = name.replace("\\", "/")
-        direct = os.path.normpath(os.path.join(self.root, name))
-        if os.path.isfile(direct):
+        if os.path.isfile(direct := os.path.normpath(locate(name, self.root))):
             return direct
-        ending = unicodedata.normalize("NFC", os.path.normpath(f"/{name}"))
-        paths = [
-            path
-            for path in self._paths_by_stem.get(_without_suffix(os.path.basename(name)), ())
-            if (unicodedata.normalize("NFC", path).endswith(ending) or _without_suffix(path).endswith(ending))
-            and os.path.isfile(path)
-        ]
+        paths = list(filter(os.path.isfile, self._index.matches(name)))
         # Kaggle's Flickr30k holds every photo twice, so only files that differ are a problem.
-        if len(paths) > 1 and len(set(map(os.path.getsize, paths))) > 1:
-            raise PysentiError(f"{name} could be {' or '.join(paths[:3])}; give more of its path")
+        if other := next((path for path in paths[1:] if not filecmp.cmp(paths[0], path, False)), None):
+            raise PysentiError(f"{name} could be {paths[0]} or {other}; give more of its path")
         return min(paths, key=len, default=None)
 
 
+def _plain(path: str) -> str:
+    """With composed accents, a slash before each part, and no . or .. among them."""
+    return os.path.normpath("/" + unicodedata.normalize("NFC", path.strip()).replace("\\", "/").lstrip("/"))
+
+
 def _without_suffix(name: str) -> str:
-    """Also with accents composed, since macOS stores them apart."""
-    name = unicodedata.normalize("NFC", name)
     return name.rpartition(".")[0] if name.lower().endswith(PHOTO_SUFFIXES) else name

@@ -55,7 +55,7 @@ def test_paths_start_at_the_lists_folder(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "empty"),
+        ("", "lists no photos"),
         ("image,label\n", "lists no photos"),
         ("a.jpg 0\nb.jpg\n", "line 2: b.jpg has no label"),
         ("a.jpg happy\n", "line 1: a.jpg has the label 'happy'"),

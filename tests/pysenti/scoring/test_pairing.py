@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pysenti.base.errors import PysentiError
-from pysenti.scoring.caption_files import read_pair
+from pysenti.scoring.pairing import read_pair
 
 COCO = json.dumps(
     {
@@ -94,7 +94,7 @@ def test_folders_tell_equal_file_names_apart(read):
         ("", COCO, "results: the file is empty"),
         ("[]", COCO, "results: holds no captions"),
         ('{"1": "a"}', "{}", "references: holds no captions"),
-        ('{"1": "a"}', '{"images": []}', "annotations"),
+        ('{"1": "a"}', '{"images": [{}]}', "neither COCO's"),
         ('{"1": null}', COCO, "'1' has no text"),
         ('["a dog"]', COCO, "does not name its photo"),
         ('{"image": "1", "caption": "a"}\n{"image": "2", "capt', COCO, "not valid JSON.*line 2"),
