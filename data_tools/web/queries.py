@@ -14,7 +14,7 @@ from pysenti.base.text_files import read_json
 from pysenti.captioning.caption_files import read_captions
 from pysenti.detection.names import anp_name
 
-COLUMNS = {"query": ("anp", "anps", "term", "terms", "keyword", "keywords"), "rest": ()}
+COLUMNS = {"query": ("anp", "anps", "term", "terms", "keyword", "keywords")}
 LONGEST_QUERY = 200  # characters
 
 
@@ -53,8 +53,6 @@ def _column(path: Path, encoding: str | None) -> list[str]:
         for line in top_lines(path, encoding)
         if not (is_empty_row(line) or line.startswith(("# ", "sep=")))
     ]
-    headerless = None if any(is_header(line, COLUMNS, ["rest"]) for line in top[:2]) else r".*\w.*"
-    rows = read_table(
-        path, COLUMNS, optional=["rest"], free_text="rest", headerless=headerless, encoding=encoding
-    )
-    return [query for _, (query, _) in rows if query]
+    headerless = None if any(is_header(line, COLUMNS) for line in top[:2]) else r".*\w.*"
+    rows = read_table(path, COLUMNS, headerless=headerless, ragged=True, encoding=encoding)
+    return [query for _, (query,) in rows]

@@ -6,9 +6,11 @@ import csv
 import io
 import math
 import re
+import unicodedata
+from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Collection, Iterable, Iterator, Mapping, Sequence
 
@@ -20,6 +22,15 @@ SEPARATORS = "\t,;|"
 MAX_TITLE_LINES = 50
 FENCE = "```"  # around a table that was copied from Markdown
 WHOLE_NUMBER = re.compile(r"(\d{1,9})(?:[.,]00?)?")  # 3.0 is 3, but 3.000 may be three thousand
+TOTAL_ROW = re.compile(
+    r"""[\s,;|"]*(?:(?i:grand total|totals?:)|Totals?|TOTALS?|Sum|totals?(?=[\t,;|]+"?\d{2}))"""
+    r"""(?:[\s,;|":(][\d\s,;|".:%()+-]*(?:(?<=\d )\w+[\s,;|")]*)?)?"""
+)
+# An address, a file's name, an id.
+KEY_CELLS = [
+    re.compile(kind)
+    for kind in (r"https?://\S+", r"[^:]*\w\.(?i:jpe?g|png|gif|bmp|webp|tiff?|heic)(#\d+)?", r"\d+")
+]
 FORMULA = re.compile(r"'*\s*[=+@-]")
 STRICT_DIALECTS = {
     separator: csv.reader([], delimiter=separator, skipinitialspace=True, strict=True).dialect
@@ -36,6 +47,10 @@ class Layout:
     header: list[str]  # empty if the table has none
     width: int
     lines_above: int
+    first_lines: list[str]  # of the rows
+
+    def first_rows(self) -> list[list[str]]:
+        return [_split(line, self.separator) for line in self.first_lines if not is_empty_row(line)]
 
 
 def read_table(
@@ -45,6 +60,7 @@ def read_table(
     optional: Collection[str] = (),
     free_text: str | None = None,
     headerless: str | None = None,
+    ragged: bool = False,
     encoding: str | None = None,
 ) -> Iterator[tuple[int, list[str]]]:
     """Stream each row's line number and its cells, in the order of `columns`, less the space around them.
@@ -52,28 +68,114 @@ def read_table(
     `columns` maps each wanted name to its aliases, best first. An `optional` one that is absent gives "".
     If the column `free_text` is the file's last, separators in it need no quotes.
     A table with no header is read in the order of `columns` if its first cell matches the regular
-    expression `headerless`.
+    expression `headerless`. With `ragged`, one column is wanted, and if it is the first, any cells may follow.
     """
     top, lines = peek_lines(path, encoding)
     layout = _find_layout(path, top, columns, optional, headerless)
+    text_place = dict(zip(columns, layout.positions))[free_text] if free_text else None
+    ragged = ragged and layout.positions == [0] and (layout.width > 1 or not layout.header)
+    yield from _rows(path, lines, layout, text_place, ragged)
+
+
+def read_whole_table(
+    path: Path, key: str, aliases: Sequence[str], headerless: str
+) -> Iterator[tuple[int, str, dict[str, str]]]:
+    """Stream each row's line number, its cell of the column `key`, and its other cells by their names.
+
+    A column with no name is called column3 if it is the third. A second column named x is called x.1.
+    """
+    top, lines = peek_lines(path)
+    layout = _find_layout(path, top, {key: aliases}, (), headerless)
+    place, header = layout.positions[0] or 0, layout.header
+    if not header:
+        width = max(map(_width, layout.first_rows()))
+        above = _split(top[layout.lines_above - 1], layout.separator) if layout.lines_above else []
+        header = above if _width(above) >= max(width, 2) else [""] * width  # in words that we do not know
+    names: list[str] = []
+    for number, name in enumerate(header[: max(_width(header), 1) if any(header) else None], 1):
+        name = name or f"column{number}"
+        spellings = chain([name], (f"{name}.{times}" for times in count(1)))
+        names.append(next(spelling for spelling in spellings if spelling not in names))
+    layout = replace(layout, positions=list(range(len(names))), width=len(names))
+    for number, cells in _rows(path, lines, layout, None, False):
+        row = dict(zip(names, cells))
+        yield number, row.pop(names[place]), row
+
+
+def _rows(
+    path: Path, lines: Iterator[tuple[int, str]], layout: Layout, text_place: int | None, ragged: bool
+) -> Iterator[tuple[int, list[str]]]:
     separator, positions, width = layout.separator, layout.positions, layout.width
-    open_ended = free_text is not None and dict(zip(columns, positions))[free_text] == width - 1
-    lines = islice(lines, layout.lines_above, None)
-    for number, line in lines:
-        cells = _split_quoted(path, number, line, lines, separator) if '"' in line else line.split(separator)
+    open_ended = text_place == width - 1
+    if open_ended and _has_unnamed_column(path, layout):
+        open_ended, ragged = False, True
+    usual_cells = max(len(layout.header), width, min(map(len, layout.first_rows()), default=0))
+    header = ["" if place is None else layout.header[place] for place in positions] if layout.header else []
+    total = None
+    for number, line, cells in _split_rows(path, islice(lines, layout.lines_above, None), separator, width):
+        if not open_ended and not ragged and (len(cells) > width or text_place is not None):
+            _check_commas(path, number, cells, layout, text_place, usual_cells)
         if len(cells) < width:
             cells += [""] * (width - len(cells))
-        elif len(cells) > width and "".join(cells[width:]).strip():
-            if not open_ended:
-                raise PysentiError(
-                    f"{path}, line {number}: {len(cells)} cells where the table has {width} columns; "
-                    f"put double quotes around a cell that has {separator!r} in it"
-                )
+        elif open_ended and len(cells) > width and "".join(cells[width:]).strip():
             cells[width - 1] = separator.join(cells[width - 1 :])
         row = ["" if position is None else cells[position].strip() for position in positions]
+        is_total = is_total_row(line)
         # Joined files repeat their header.
-        if any(row) and row != layout.header and not line.startswith(FENCE):
-            yield number, [_unguarded(cell) for cell in row] if "'" in line else row
+        if (any(row) or is_total) and row != header and not line.startswith(FENCE):
+            if total and any(total[2]):  # only the last row is a total: elsewhere the word may be a name
+                yield total[0], total[2]
+            total = (number, line, row) if is_total else None
+            if not total:
+                yield number, [_unguarded(cell) for cell in row] if "'" in line else row
+    if total:
+        note_total(path, *total[:2])
+
+
+def _has_unnamed_column(path: Path, layout: Layout) -> bool:
+    """Whether what follows the last column's sentences is a column, and not the rest of each sentence."""
+    rows, width, separator = layout.first_rows(), layout.width, layout.separator
+    if len(set(map(len, rows))) != 1 or not any(" " in row[width - 1] for row in rows if _width(row) > width):
+        return False
+    if separator == "\t":
+        return True
+    if len(rows) < 2 or any(line.split(separator)[-1].startswith(" ") for line in layout.first_lines):
+        return False
+    raise PysentiError(
+        f"{path}, line {layout.lines_above + 1}: every row has {len(rows[0])} cells, not {width}; "
+        f"name each column in a header, or put double quotes around a cell that has {separator!r} in it"
+    )
+
+
+def _check_commas(
+    path: Path, number: int, cells: list[str], layout: Layout, text_place: int | None, usual_cells: int
+) -> None:
+    """A separator in a cell without quotes pushes the cells after it into the wrong columns."""
+    width, separator = layout.width, layout.separator
+    # In a sentence a space follows a comma. Between cells it follows all of them, or none.
+    spaced = [cell.startswith(" ") for cell in cells[1:] if cell.strip()]
+    has_prose = separator in ",;" and any(spaced) and not all(spaced)
+    is_shifted = (
+        len(cells) > usual_cells and cells[width - 1].strip() and (has_prose or text_place is not None)
+    )
+    if is_shifted or "".join(cells[width:]).strip():
+        cause = f"{len(cells)} cells where the table has {width} columns"
+    elif has_prose and text_place is not None and _goes_on(*[*cells, "", ""][text_place : text_place + 2]):
+        cause = f"the text {cells[text_place].strip()[:60]!r} seems to go on in the next column"
+    else:
+        return
+    raise PysentiError(
+        f"{path}, line {number}: {cause}; put double quotes around a cell that has {separator!r} in it"
+    )
+
+
+def _goes_on(text: str = "", following: str = "") -> bool:
+    return not text.startswith(" ") and following.startswith(" ") and not following.isspace()
+
+
+def _width(cells: Sequence[str]) -> int:
+    """Less the empty cells at the end."""
+    return max((place for place, cell in enumerate(cells, 1) if cell), default=0)
 
 
 def peek_lines(path: Path, encoding: str | None = None) -> tuple[list[str], Iterator[tuple[int, str]]]:
@@ -112,6 +214,15 @@ def note_title(path: Path, number: int, line: str) -> None:
     note(f"{path}, line {number}: {line.strip()[:80]!r} is taken as a heading, and left out")
 
 
+def is_total_row(line: str) -> bool:
+    """The word, and at most some figures."""
+    return bool(TOTAL_ROW.fullmatch(line))
+
+
+def note_total(path: Path, number: int, line: str) -> None:
+    note(f"{path}, line {number}: {line.strip()[:80]!r} is taken as a total, and left out")
+
+
 def whole_number(cell: str) -> int | None:
     """From 0 up, also as a spreadsheet writes it."""
     digits = WHOLE_NUMBER.fullmatch(cell)
@@ -137,7 +248,7 @@ def find_columns(names: Sequence[str], columns: Mapping[str, Sequence[str]]) -> 
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
+    return "".join(char for char in name.casefold() if unicodedata.category(char)[0] in "LMN")
 
 
 def _find_layout(
@@ -153,9 +264,7 @@ def _find_layout(
         for separator, cells in splits:
             if _names_all(cells, columns, optional):
                 positions = find_columns(cells, columns)
-                header = ["" if position is None else cells[position] for position in positions]
-                width = max(place for place, cell in enumerate(cells, 1) if cell)
-                return Layout(separator, positions, header, width, index + 1)
+                return Layout(separator, positions, cells, _width(cells), index + 1, top[index + 1 :])
         for separator, cells in sorted(
             splits, key=lambda split: (len(split[1][0]), SEPARATORS.index(split[0]))
         ):
@@ -163,7 +272,7 @@ def _find_layout(
                 for number, above in enumerate(top[:index], 1):
                     if sum(map(bool, _split(above, separator))) >= max(len(required), 2):
                         note_title(path, number, above)
-                return Layout(separator, list(range(len(columns))), [], len(columns), index)
+                return Layout(separator, list(range(len(columns))), [], len(columns), index, top[index:])
     first = next((line.strip() for line in top if line.strip()), None)
     if first is None:
         raise PysentiError(f"{path}: the file is empty")
@@ -175,29 +284,71 @@ def _split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells] or [""]
 
 
+def _split_rows(
+    path: Path, lines: Iterator[tuple[int, str]], separator: str, width: int
+) -> Iterator[tuple[int, str, list[str]]]:
+    """Each row's first line, with its number, and the row's cells. A quoted cell may span lines."""
+    given_back: deque[tuple[int, str]] = deque()
+
+    def take() -> tuple[int, str] | None:
+        return given_back.popleft() if given_back else next(lines, None)
+
+    while first := take():
+        number, line = first
+        if '"' not in line:
+            yield number, line, line.split(separator)
+            continue
+        cells, further = _split_quoted(line, iter(take, None), separator)
+        spanned = [line, *(more for _, more in further if not is_empty_row(more))]
+        has_lost_cells = cells is None or len(spanned) > 1 or len(cells) < width
+        if has_lost_cells and separator == "\t" and _are_rows(spanned, separator, width):
+            given_back.extendleft(reversed(further))  # most programs that write tabs quote nothing
+            cells = line.split(separator)
+        elif cells is None:
+            raise PysentiError(
+                f"{path}, line {number}: a cell opens with a double quote and does not end with one"
+            )
+        elif len(spanned) > 1 and _are_rows(spanned, separator, width):
+            raise PysentiError(
+                f"{path}, line {number}: a double quote opens a cell that takes in the rows up to line "
+                f'{further[-1][0]}; delete the quote, or write the cell as """text"'
+            )
+        yield number, line, cells
+
+
 def _split_quoted(
-    path: Path, number: int, line: str, following: Iterator[tuple[int, str]], separator: str
-) -> list[str]:
-    """Split a row that may go on in the following lines."""
-    size = 0
+    line: str, following: Iterator[tuple[int, str]], separator: str
+) -> tuple[list[str] | None, list[tuple[int, str]]]:
+    """The cells, or None if a quote is left open, and the further lines that it took to find out."""
+    further = []
+    is_open = False
 
     def row_lines() -> Iterator[str]:
-        nonlocal size
+        nonlocal is_open
         yield line
-        size = len(line)
-        for _, more in following:
-            size += len(more)
-            if size > MAX_LINE:
+        is_open, size = True, len(line)
+        for more in following:
+            further.append(more)
+            if (size := size + len(more[1])) > MAX_LINE:
                 return
-            yield more
+            yield more[1]
 
     with suppress(csv.Error):
-        return next(csv.reader(row_lines(), STRICT_DIALECTS[separator]))
-    if size:
-        raise PysentiError(
-            f"{path}, line {number}: a cell opens with a double quote and does not end with one"
-        )
-    return _split(line, separator)  # such as: "Wow" is the word
+        return next(csv.reader(row_lines(), STRICT_DIALECTS[separator])), further
+    return None if is_open else _split(line, separator), further  # such as: "Wow" is the word
+
+
+def _are_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether each line would be a row if quotes were text: it fills the table, or has a photo or an id."""
+    rows = [line.split(separator) for line in lines]
+    if separator == "\t" and width > 1 and all(len(row) == width for row in rows):
+        return True
+    return len(rows) > 1 and any(
+        all(kind.fullmatch(cell.strip().strip('"')) for cell in column)
+        for column in (*zip(*rows), [row[-1] for row in rows])
+        for kind in KEY_CELLS
+        if min(map(len, rows)) >= min(width, 2)
+    )
 
 
 def spreadsheet_safe(text: str) -> str:

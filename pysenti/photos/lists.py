@@ -18,11 +18,13 @@ from pysenti.base.tables import (
     note_title,
     peek_lines,
     read_table,
+    top_lines,
     whole_number,
 )
+from pysenti.base.text_files import read_lines
 from pysenti.photos.names import IMAGE_ALIASES, PHOTO_NAME, SUFFIX, locate
 
-LIST_COLUMNS = {"image": IMAGE_ALIASES, "rest": ()}
+LIST_COLUMNS = {"image": IMAGE_ALIASES}
 LABEL_COLUMNS = {"image": IMAGE_ALIASES, "label": ("label id", "class id", "class", "target")}
 # Caffe's lists add a label to the name, and a spreadsheet adds cells.
 NAME_FIRST = re.compile(rf'"?({PHOTO_NAME})"?(?:\s+-?\d+|\s*[{SEPARATORS}].*)?')
@@ -31,13 +33,17 @@ CAFFE_LINE = re.compile(rf'(?!.*{SUFFIX}"? *[{SEPARATORS}])(.*{SUFFIX} .+|[^\t]*
 SEVERAL_LABELS = re.compile(rf"{SUFFIX}\s+\d+[\s,]+\d[\d\s,]*$")
 
 
+def is_table(path: Path) -> bool:
+    return bool({".csv", ".tsv"} & set(map(str.lower, path.suffixes[-2:]))) or any(
+        is_header(line, LIST_COLUMNS) for line in top_lines(path)
+    )
+
+
 def read_photo_list(path: Path) -> Iterator[str]:
     """The names in a table's `image` column, or in a list of one a line."""
-    top, lines = peek_lines(path)
-    if path.suffix.lower() in (".csv", ".tsv") or any(is_header(row, LIST_COLUMNS, ["rest"]) for row in top):
-        rows = read_table(path, LIST_COLUMNS, optional=["rest"], free_text="rest", headerless=PHOTO_NAME)
-        return (name for _, (name, _) in rows if name)
-    lines = _list_lines(path, lines, lambda line: os.path.exists(locate(line, path.parent, "")))
+    if is_table(path):
+        return (name for _, (name,) in read_table(path, LIST_COLUMNS, headerless=PHOTO_NAME, ragged=True))
+    lines = _list_lines(path, read_lines(path), lambda line: os.path.exists(locate(line, path.parent, "")))
     return (match[1] if (match := NAME_FIRST.fullmatch(line)) else line for _, line in lines)
 
 
