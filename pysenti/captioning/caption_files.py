@@ -11,12 +11,13 @@ from typing import Any, Iterator, NamedTuple
 
 from pysenti.base.errors import PysentiError, about, some_of
 from pysenti.base.progress import note
-from pysenti.base.tables import is_empty_row, is_header, read_table, top_lines
+from pysenti.base.tables import is_empty_row, is_header, is_total_row, read_table, top_lines
 from pysenti.base.text_files import SAMPLE_BYTES, open_text, read_lines
 from pysenti.photos.names import IMAGE_ALIASES, PHOTO_NAME, SUFFIX
 from pysenti.photos.splits import SPLIT_NAMES, split_named
 
 COLUMNS = {"image": IMAGE_ALIASES, "caption": ("captions", "comment", "text", "sentence", "description")}
+SENTENCE_COLUMN = {"caption": (*COLUMNS["caption"], "sentences")}
 JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*([\[{"\]]|\d+\s*(,|\]\s*$)))""")
 UNKNOWN_LAYOUT = "neither COCO's captions nor Karpathy's split nor captions by photo"
 SPACE = re.compile(r"\s*")
@@ -54,6 +55,31 @@ def read_captions(path: Path, encoding: str | None = None, *, splits: bool = Tru
         note(f"{path}: left out {len(failed):,} without a caption: {some_of(failed)}")
 
 
+def read_sentences(path: Path, encoding: str | None = None) -> Iterator[Caption]:
+    """As `read_captions`, and also plain text with a sentence on each line, whose `image` is ""."""
+    with open_text(path, encoding) as stream:
+        is_json = JSON_START.match(stream.read(SAMPLE_BYTES))
+    top = [] if is_json else [line for line in top_lines(path, encoding) if not is_empty_row(line)]
+    if (
+        is_json
+        or any(is_header(line, COLUMNS) for line in top)
+        or 2 * sum(map(_names_a_photo, top)) > len(top)
+    ):
+        captions = read_captions(path, encoding, splits=False)
+    elif any(is_header(line, SENTENCE_COLUMN) for line in top[:2]):
+        rows = read_table(path, SENTENCE_COLUMN, free_text="caption", encoding=encoding)
+        captions = (Caption("", text) for _, (text,) in rows)
+    else:
+        captions = (
+            Caption("", line.strip()) for _, line in read_lines(path, encoding) if not is_empty_row(line)
+        )
+    return (caption for caption in captions if caption.text.strip())
+
+
+def _names_a_photo(line: str) -> bool:
+    return bool(TOKEN_LINE.match(line) or re.match(rf'{NUMBERED_NAME.pattern}"? *[\t,;|]', line))
+
+
 def _lines_above_tokens(top: list[str]) -> int | None:
     """None if this is no token file."""
     for place, line in enumerate(top):
@@ -65,10 +91,19 @@ def _lines_above_tokens(top: list[str]) -> int | None:
 
 
 def _from_tokens(path: Path, encoding: str | None, title_lines: int) -> Iterator[Caption]:
+    texts = [match[2].strip() for match in map(TOKEN_LINE.match, top_lines(path, encoding)) if match]
+    # A further column follows the captions where most of them have its separator.
+    separators = [mark for mark in "\t|" if 2 * sum(mark in text for text in texts) > len(texts)]
     for number, line in islice(read_lines(path, encoding), title_lines, None):
         if match := TOKEN_LINE.match(line):
-            yield Caption(match[1].strip(), match[2].strip())
-        elif not is_empty_row(line) and not KAGGLE_HEADER.match(line):
+            text, _, rest = match[2].strip().partition(separators[0] if separators else "\t")
+            if rest and (not separators or (" " in rest.strip() and " " not in text.strip())):
+                raise PysentiError(
+                    f"{path}, line {number}: several cells follow the photo's number, "
+                    "and it is not clear which is the caption; keep that one"
+                )
+            yield Caption(match[1].strip(), text.strip())
+        elif not (is_empty_row(line) or is_total_row(line) or KAGGLE_HEADER.match(line)):
             raise PysentiError(f"{path}, line {number}: not a photo's name, a number and a caption")
 
 
