@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from pysenti.cli.encoding import encoding_option
+
 
 @click.command("lmdb")
 @click.argument("list_file", metavar="LIST", type=click.Path(exists=True, dir_okay=False, path_type=Path))
@@ -29,6 +31,7 @@ import click
     type=click.IntRange(1, 100_000),
     help="Store each photo once, and a byte a class in a second LMDB, OUT/labels.",
 )
+@encoding_option
 @click.option("--overwrite", is_flag=True, help="Replace an LMDB that is at OUT.")
 def command(list_file: Path, out: Path, root: Path | None, **settings: Any) -> None:
     """Store labelled photos as a shuffled LMDB, with its mean image.

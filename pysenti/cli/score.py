@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from pysenti.cli.encoding import encoding_option
 from pysenti.cli.options import EXISTING_FILE
 
 
@@ -17,13 +18,15 @@ from pysenti.cli.options import EXISTING_FILE
 @click.option("--no-meteor", is_flag=True, help="Skip METEOR, which needs Java and is the slowest.")
 @click.option("--intervals", is_flag=True, help="Add 95% bootstrap intervals over the photos.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="For the intervals.")
+@encoding_option
 def command(
     results: Path, references: Path, as_json: bool, no_meteor: bool, intervals: bool, seed: int
 ) -> None:
     """Score captions with BLEU, ROUGE-L, CIDEr and METEOR.
 
-    RESULTS has one caption a photo, REFERENCES any number. Each is in COCO's results or annotation
-    format, a JSON object of {id: [captions]}, or JSON Lines or CSV with `image` and `caption`.
+    RESULTS has one caption a photo, REFERENCES any number. Each may be COCO's results or annotations,
+    Karpathy's JSON, a JSON object of {id: [captions]}, a Flickr token file, or JSON Lines or CSV with
+    `image` and `caption`.
     """
     from pysenti.scoring import METRICS, evaluate
     from pysenti.scoring.pairing import read_pair
