@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -31,11 +31,24 @@ class Engine:
     name: str
     gpus: tuple[int, ...]
     precision: str  # never "auto"
+    uses_openvino: bool = False  # for the inference that it can do
+    prefers_int8: bool = False  # for the CNNs that `for_network` picks
 
     @property
     def numerics(self) -> tuple[str, str]:
         """What a cached result depends on."""
         return self.name, self.precision
+
+    @property
+    def float_precision(self) -> str:
+        """That of what an int8 engine does not round."""
+        is_int8 = self.precision == "int8"
+        return _module(self.name, "devices").choose_precision("auto", ()) if is_int8 else self.precision
+
+    def for_network(self, network: Network) -> Engine:
+        """The engine for a CNN. `auto` leaves out int8 for residual nets, which it disturbs too much."""
+        is_plain = not any(layer.type == "Eltwise" for layer in network.net.layer)
+        return replace(self, precision="int8") if self.prefers_int8 and is_plain else self
 
     def load(
         self,
@@ -46,14 +59,14 @@ class Engine:
     ) -> Runner:
         """A function from the inputs to the outputs. Its batch may differ from the one in `inputs`.
 
+        A row's result is the same to the bit in any batch, unless the net itself mixes rows.
         Only a net with `examples`, a typical batch of its one input, is rounded to int8.
         """
-        part = network.between(inputs, outputs)
-        if self.precision == "int8" and examples:
-            run = _module(self.name, "int8").load(self, part, outputs, examples)
-        else:
-            run = _module(self.name, "inference").load(self, part, outputs)
-        import_module("pysenti.formats.blobs").release_mapped_weights()  # `--help` imports no NumPy
+        from pysenti.engines.loading import load  # `--help` imports no NumPy
+        from pysenti.formats.blobs import release_mapped_weights
+
+        run = load(self, network.between(inputs, outputs), outputs, examples)
+        release_mapped_weights()
         return run
 
     def train(self, job: Job, monitor: Monitor) -> None:
@@ -84,7 +97,7 @@ def choose_engine(
 ) -> Engine:
     """Caffe where it is installed and can do what is asked, and otherwise torch.
 
-    For `results` that are "captions" or "classes", `auto` is int8 or fp32; otherwise it is bf16 or fp32.
+    `auto` is bf16 or fp32. For `results` that are "captions" or "classes", `for_network` may make it int8.
     """
     if engine not in (None, *ENGINES) or precision not in PRECISIONS:
         raise PysentiError(f"the engine must be one of {ENGINES}, and the precision one of {PRECISIONS}")
@@ -100,7 +113,10 @@ def choose_engine(
         raise PysentiError(f"this needs the {engine} engine, which this Python lacks; see `pysenti doctor`")
     devices = _module(engine, "devices")
     gpus = _gpu_ids(str(gpu), devices.gpu_count(), engine) if wants_gpu else ()
-    return Engine(engine, gpus, devices.settle_precision(precision, gpus, results))
+    chosen = devices.choose_precision(precision, gpus)
+    uses_openvino = engine == "torch" and not gpus and devices.openvino_computes(chosen)
+    prefers_int8 = uses_openvino and precision == "auto" and devices.int8_suits(results)
+    return Engine(engine, gpus, chosen, uses_openvino, prefers_int8)
 
 
 def is_installed(name: str) -> bool:

@@ -69,7 +69,7 @@ def gpu_count() -> int:
     return count
 
 
-def settle_precision(precision: str, gpus: tuple[int, ...], results: str = "") -> str:
+def choose_precision(precision: str, gpus: tuple[int, ...]) -> str:
     if precision not in ("auto", "fp32"):
         raise PysentiError(f"Caffe computes in fp32 only; {precision} needs the torch engine")
     return "fp32"

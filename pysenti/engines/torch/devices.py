@@ -1,4 +1,4 @@
-"""What the torch engine can run on here, and in which precision. An int8 job may never import PyTorch."""
+"""What the torch engine can run on here, and in which precision. Only GPUs make it import PyTorch."""
 
 from __future__ import annotations
 
@@ -16,21 +16,32 @@ def gpu_count() -> int:
     return import_module("torch").cuda.device_count()
 
 
-def settle_precision(precision: str, gpus: tuple[int, ...], results: str = "") -> str:
-    """`auto` is bf16 or int8 only where the hardware computes it: emulated, it is slower than fp32."""
-    has_int8 = not gpus and "avx2" in _cpu_flags() and bool(find_spec("openvino"))
-    if precision == "int8" and not has_int8:
+def choose_precision(precision: str, gpus: tuple[int, ...]) -> str:
+    """`auto` is bf16 only where the hardware computes it: emulated, it is slower than fp32."""
+    if precision == "int8" and (gpus or not openvino_computes("int8")):
         raise PysentiError("int8 needs OpenVINO and an x86-64 Linux CPU with AVX2, and no GPU")
     if precision != "auto":
         return precision
-    if results:
-        # bf16 can change a top class unnoticed, while int8 looks twice at close calls.
-        # Captions get no second look, and with 7-bit weights they lose over 1% of CIDEr.
-        return "int8" if has_int8 and (results == "classes" or VNNI & _cpu_flags()) else "fp32"
     if gpus:
         cuda = import_module("torch").cuda
         return "bf16" if all(cuda.get_device_capability(gpu)[0] >= 8 for gpu in gpus) else "fp32"
     return "bf16" if "avx512_bf16" in _cpu_flags() else "fp32"
+
+
+def settle_precision(precision: str, gpus: tuple[int, ...], results: str = "") -> str:
+    return choose_precision(precision, gpus)
+
+
+def openvino_computes(precision: str) -> bool:
+    needs = {"bf16": {"avx512_bf16"}, "int8": {"avx2"}}.get(precision, set())
+    return bool(find_spec("openvino")) and needs <= _cpu_flags()
+
+
+def int8_suits(results: str) -> bool:
+    """Doubtful classes are re-scored. Captions are not, and with 7-bit weights they lose 1% of CIDEr."""
+    return openvino_computes("int8") and (
+        results == "classes" or (results == "captions" and bool(VNNI & _cpu_flags()))
+    )
 
 
 def largest_int8_weight() -> int:

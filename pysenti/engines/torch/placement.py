@@ -8,7 +8,6 @@ import numpy as np
 import torch
 
 from pysenti.engines import Engine
-from pysenti.engines.torch.devices import settle_precision
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16}
 
@@ -22,9 +21,7 @@ class Placement:
     def of(cls, engine: Engine) -> Placement:
         gpu = engine.own_gpu()
         if gpu is None:
-            # What an int8 engine does not round runs in the usual precision.
-            precision = settle_precision("auto", ()) if engine.precision == "int8" else engine.precision
-            return cls(torch.device("cpu"), DTYPES[precision])
+            return cls(torch.device("cpu"), DTYPES[engine.float_precision])
         torch.cuda.set_device(gpu)
         torch.backends.cudnn.benchmark = True
         torch.backends.cudnn.allow_tf32 = False  # on by default, and 1e-3 away from Caffe

@@ -100,6 +100,7 @@ def test_a_small_net_stays_exact(cnn, rounding, tmp_path):
     assert not (tmp_path / "int8").exists()
 
 
+@pytest.mark.torch
 @pytest.mark.parametrize(
     ("flags", "captions", "classes", "largest_weight"),
     [("sse2", "fp32", "fp32", 63), ("avx2", "fp32", "int8", 63), ("avx2 avx_vnni", "int8", "int8", 127)],
@@ -108,8 +109,12 @@ def test_the_default_follows_the_cpu(tmp_path, monkeypatch, flags, captions, cla
     (tmp_path / "cpuinfo").write_text(f"flags : fpu {flags}\n")
     monkeypatch.setattr(devices, "CPU_INFO", tmp_path / "cpuinfo")
     monkeypatch.setattr(devices, "find_spec", lambda name: True)
-    chosen = [devices.settle_precision("auto", (), results) for results in ("captions", "classes", "")]
-    assert chosen == [captions, classes, "fp32"]
+    plain, residual = (
+        Network(parse_net(text), {}) for text in (NET[: NET.index('layer { name: "sum"')], NET)
+    )
+    engines = [choose_engine("torch", results=results) for results in ("captions", "classes", "")]
+    assert [engine.for_network(plain).precision for engine in engines] == [captions, classes, "fp32"]
+    assert {engine.for_network(residual).numerics for engine in engines} == {("torch", "fp32")}
     assert devices.largest_int8_weight() == largest_weight
 
 
