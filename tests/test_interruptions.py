@@ -17,7 +17,7 @@ from unittest.mock import patch
 
 import pytest
 
-from pysenti.analysis.result_file import ResultFile
+from pysenti.analysis.result_file import ResultFile, Resumed
 from pysenti.analysis.tables import Table
 from pysenti.base.files import exclusive, staged
 from pysenti.encoders.backbones import Backbone
@@ -154,8 +154,8 @@ def fill_run(seed):
 
 
 def write_results(photos):
-    file = ResultFile(Path("out.csv"), "settings", ["image"], dict)
-    list(file.append({"image": photo} for photo in file.resume(photos, overwrite=False)))
+    file = Resumed(ResultFile(Path("out.csv"), "settings", ["image"], dict), photos, None, overwrite=False)
+    list(file.append({"image": photos[index]} for index in file.pending))
 
 
 def each_kill(action, start):
@@ -236,6 +236,8 @@ def test_a_changed_setting_photo_or_model_is_never_served_the_old_result(stages,
     assert "from other photos" in command(FEATURES, status=1)
     assert ": 1 new results" in command(DETECT)
     Path("runs/a/model/sentiment.caffemodel").touch()
+    assert ": 0 new results" in command(DETECT)
+    Path("runs/a/model/labels.txt").write_text("one\ntwo\nthree\n")
     assert "these settings did not write it" in command(DETECT, status=1)
 
 

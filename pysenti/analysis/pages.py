@@ -25,7 +25,7 @@ def render_page(template: Path, **values: Any) -> str:
 def thumbnail(photo: str | Path, size: int = 360) -> str:
     """A data URL, so that a page can be moved or sent alone. Empty for an unreadable photo."""
     try:
-        image = open_upright(photo, size)
+        image = open_upright(photo, size, colour_profiles=True)
     except UnreadablePhoto:
         return ""
     image.thumbnail((size, size))

@@ -26,6 +26,7 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 WINDOWS = os.name == "nt"
 LEDGER = ".pysenti-outputs"  # in a folder of outputs: the content id of each that we wrote there
 KNOWN_FILES = "known-files.sqlite"  # in the cache: content ids, each under its file's path and status
+KNOWN_FILES_TABLE = "CREATE TABLE IF NOT EXISTS files (path INTEGER PRIMARY KEY, entry BLOB)"
 CLOCK_TICK_NS = 2 * 10**9  # of the coarsest file system. Two changes within one tick look like one.
 
 _claimed: set[str] = set()
@@ -113,7 +114,7 @@ def claim(
 def is_ours(path: Path) -> bool:
     """Whether a command claimed and wrote this file, and it is unchanged since."""
     ledger = path.with_name(LEDGER)
-    return path.is_file() and ledger.is_file() and _hash(path).hex().encode() in ledger.read_bytes().split()
+    return ledger.is_file() and content_id(path) in ledger.read_text("latin-1").split()
 
 
 def _refuse_inputs(outputs: list[Path], inputs: Iterable[str | Path | None]) -> None:
@@ -237,7 +238,7 @@ def content_ids(paths: Iterable[str | Path]) -> Iterator[str | None]:
     for batch in batches(paths, 512):
         keys = [_path_key(path) for path in batch]
         known, learned = {}, []
-        with _known_files() as table:
+        with cache_table(KNOWN_FILES, KNOWN_FILES_TABLE) as table:
             marks = ",".join("?" * len(keys))
             if table:
                 known = dict(table.execute(f"SELECT path, entry FROM files WHERE path IN ({marks})", keys))
@@ -248,7 +249,7 @@ def content_ids(paths: Iterable[str | Path]) -> Iterator[str | None]:
             if lasting and entry != known.get(key):
                 learned.append((key, entry))
         if learned:
-            with _known_files() as table:
+            with cache_table(KNOWN_FILES, KNOWN_FILES_TABLE) as table:
                 if table:
                     table.executemany("REPLACE INTO files VALUES (?, ?)", learned)
         yield from found
@@ -286,14 +287,17 @@ def _entry(path: str | Path, known: bytes) -> tuple[bytes, bool]:
 
 
 @contextmanager
-def _known_files() -> Iterator[sqlite3.Connection | None]:
-    """The table only saves time, so a cache that is read-only, full, busy or damaged stops no command."""
+def cache_table(file_name: str, create_sql: str) -> Iterator[sqlite3.Connection | None]:
+    """A database that only saves time, so a cache that is read-only, full, busy or damaged stops no command.
+
+    Where it cannot be opened this yields None, and an error of SQLite's ends the block in silence.
+    """
     table = None
     with suppress(OSError, sqlite3.Error):
         cache_folder().mkdir(parents=True, exist_ok=True)
-        table = sqlite3.connect(cache_folder() / KNOWN_FILES)
+        table = sqlite3.connect(cache_folder() / file_name)
         table.execute("PRAGMA synchronous = OFF")
-        table.execute("CREATE TABLE IF NOT EXISTS files (path INTEGER PRIMARY KEY, entry BLOB)")
+        table.execute(create_sql)
     if table is None:
         yield None
         return

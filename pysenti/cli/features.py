@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import sys
+from math import prod
 from pathlib import Path
 
 import click
@@ -31,15 +32,24 @@ def command(
 
     PATH is a photo, a folder (searched to any depth) or a list file. A stopped job resumes.
     """
-    from pysenti.analysis.feature_file import extract_features, feature_encoder
+    from pysenti.analysis.feature_file import extract_features, rows_path
+    from pysenti.base.files import claim
+    from pysenti.base.progress import note
     from pysenti.cli.launch import spread_over_gpus
+    from pysenti.cli.output import named_inputs
     from pysenti.detection.model_choice import open_models
+    from pysenti.encoders.encoder import Encoder
     from pysenti.engines import choose_engine
     from pysenti.photos.finding import photo_paths
 
     photos = photo_paths(paths)
+    claim(out, rows_path(out), inputs=named_inputs(photos), overwrite=True)  # the job tells whose they are
     chosen = choose_engine(engine, gpu, precision)
     spread_over_gpus(chosen)
     cnns = [cnn for model in open_models(models, languages) for cnn in model.cnns()]
-    if extract_features(feature_encoder(cnns, blob, chosen), photos, out, overwrite):
+    encoder = Encoder(cnns, blob, chosen)
+    if len(cnns) > 1 or encoder.blobs != [blob or "fc7"]:
+        sizes = (f"{prod(cnn.shape(name)):,} of {name}" for cnn, name in zip(cnns, encoder.blobs))
+        note(f"Columns: {', then '.join(sizes)}")
+    if extract_features(encoder, photos, out, overwrite):
         sys.exit(1)

@@ -63,7 +63,7 @@ def _photo_options(*model_options: Callable) -> Callable:
         click.argument("paths", nargs=-1, required=True, metavar="PATH..."),
         *model_options,
         engine_options,
-        click.option("--overwrite", is_flag=True, help="Replace an --out that is already there."),
+        click.option("--overwrite", is_flag=True, help="Replace outputs that hold anything else."),
     )
 
 
@@ -87,8 +87,8 @@ result_options = together(
     click.option(
         "--out",
         type=FILE,
-        callback=ending_in(".jsonl", ".json", ".csv"),
-        help="Stream results to a .jsonl or .csv file. A rerun resumes it.",
+        callback=ending_in(".jsonl", ".json", ".csv", ".parquet"),
+        help="Stream results to a .csv, .jsonl or .parquet file. A rerun resumes it.",
     ),
     click.option("--html", type=FILE, callback=ending_in(".html", ".htm"), help="Write a gallery."),
 )

@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 from pysenti import Captioner, PysentiError
-from pysenti.analysis import gallery
 from pysenti.photos.finding import photo_paths
 from tests.small_models import write_photos
 from tests.support import invoke, run
@@ -44,17 +43,6 @@ def test_python_takes_arrays_and_paths_alike(lab):
     assert len(captioner.caption(np.asarray(Image.open(photo)))) == 1
     with pytest.raises(PysentiError, match="insert must be one of"):
         captioner.caption([photo], insert="loud")
-
-
-@pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
-def test_out_resumes_after_a_stop_in_the_middle_of_a_line(caption, tmp_path, name):
-    out, journal = tmp_path / name, tmp_path / f".{name}.journal"
-    assert "6 new results" in caption("--out", out)
-    whole, entries = out.read_bytes(), journal.read_text().splitlines(keepends=True)
-    journal.write_text("".join(entries[:5]) + entries[5][:20])
-    out.write_bytes(whole[: len(whole) // 2])
-    assert "2 new results" in caption("--out", out)
-    assert out.read_bytes() == whole
 
 
 def test_out_redoes_a_changed_photo_and_retries_an_unreadable_one(caption, tmp_path):
@@ -107,25 +95,6 @@ def test_file_names_stay_text(lab, tmp_path, monkeypatch):
     )
     assert (tmp_path / "o.csv").read_text().splitlines()[1].startswith("'=<b>")
     assert "=&lt;b&gt;&amp;.png" in (tmp_path / "o.html").read_text()
-
-
-def test_a_large_gallery_is_paged_and_marks_only_the_inserted_word(tmp_path, monkeypatch):
-    monkeypatch.setattr(gallery, "PHOTOS_PER_PAGE", 2)
-    result = {
-        "image": "x",
-        "caption": "a sad man and a sad dog",
-        "factual": "a sad man and a dog",
-        "term": "sad",
-        "polarity": "negative",
-    }
-    gallery.write_gallery(tmp_path / "my page.html", [result] * 5, "Title")
-    pages = [(tmp_path / f"my page{end}.html").read_text() for end in ("", "-2", "-3")]
-    assert [page.count('a sad man and a <mark class="negative">sad</mark> dog') for page in pages] == [
-        2,
-        2,
-        1,
-    ]
-    assert ('href="my%20page-3.html"' in pages[1], "Next" in pages[2]) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def test_rows_follow_the_list_beside_them_and_skip_an_unreadable_photo(arguments
 def test_a_stopped_job_computes_only_what_is_missing(arguments, tmp_path, monkeypatch):
     invoke("pysenti", *arguments, tmp_path / "whole.npy")
     monkeypatch.setattr(feature_cache, "PHOTOS_PER_CHUNK", 2)
-    seen, encode = [], Encoder.__call__
+    seen, encode = [], Encoder.encode
 
     def stop_at_the_fourth_chunk(encoder, photos):
         seen.append(photos)
@@ -40,7 +40,7 @@ def test_a_stopped_job_computes_only_what_is_missing(arguments, tmp_path, monkey
             raise KeyboardInterrupt
         return encode(encoder, photos)
 
-    monkeypatch.setattr(Encoder, "__call__", stop_at_the_fourth_chunk)
+    monkeypatch.setattr(Encoder, "encode", stop_at_the_fourth_chunk)
     invoke("pysenti", *arguments, tmp_path / "f.npy", status=1)
     assert not (tmp_path / "f.npy").exists()
     invoke("pysenti", *arguments, tmp_path / "f.npy")

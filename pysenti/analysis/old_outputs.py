@@ -1,0 +1,141 @@
+"""Recognising and reading what version 0.2 wrote. It knew a file by its path, its size and its time."""
+
+from __future__ import annotations
+
+import csv
+import json
+import os
+import re
+from dataclasses import dataclass
+from itertools import chain, count, islice, tee
+from pathlib import Path
+from typing import TYPE_CHECKING, Callable, Iterable, Iterator, Sequence
+
+from pysenti.analysis.rows import json_line
+from pysenti.base.batching import batches
+from pysenti.base.files import content_ids, files_fingerprint, fingerprint, sibling
+from pysenti.base.progress import note
+from pysenti.base.tables import csv_text
+
+if TYPE_CHECKING:
+    from pysenti.analysis.detector import Detector
+    from pysenti.captioning.captioner import Captioner
+
+PHOTOS_PER_CHUNK = 128
+TRIED_FOLDERS, TRIED_ROWS = 200, 200
+GALLERY = re.compile(rb"<!doctype html>.{,200}<title>(Captions|Labels)</title>.{,2000}<h1>\1</h1>", re.S)
+
+
+def caption_settings(captioner: Captioner, insert: str, beam: int, polarity: str | None) -> str:
+    model = files_fingerprint(captioner.model.files)
+    return fingerprint(model, captioner.engine.numerics, insert, beam, polarity)
+
+
+def detect_settings(detector: Detector, top: int) -> str:
+    models = (files_fingerprint(model.files) for model in detector.models)
+    scores = (files_fingerprint([values.path]) for bank in detector.banks for values in bank.values.values())
+    return fingerprint(*models, detector.engine.numerics, top, *scores)
+
+
+def is_journal_of(journal: Path, settings: str, old_settings: Callable[[], str] | None) -> bool:
+    if not journal.is_file():
+        return False
+    with journal.open("rb") as file:
+        return file.readline() == json_line(old_settings() if old_settings else settings).encode()
+
+
+@dataclass(frozen=True)
+class OldResults:
+    """A results file whose journal has the settings, and then a line of JSON for each photo."""
+
+    path: Path
+    journal: Path
+
+    def columns(self) -> list[str]:
+        """Empty if the file has no whole header."""
+        with self.path.open(encoding="utf-8", errors="replace", newline="") as file:
+            line = file.readline()
+        return next(csv.reader([line])) if self._is_csv and line.endswith("\n") else []
+
+    def valid_bytes(self, columns: Sequence[str], cells: Callable[[dict], dict]) -> int | None:
+        """How far the file is UTF-8, by whole rows. None if it is not the start of the journal's rows."""
+        results = (result for _, result in self._lines())
+        rows = (
+            (csv_text([row]) for row in chain([columns], (map(cells(one).get, columns) for one in results)))
+            if self._is_csv
+            else map(json_line, results)
+        )
+        valid, is_utf8 = 0, True
+        with self.path.open("rb") as file:
+            for row in rows:
+                expected = row.encode(errors="surrogateescape")
+                if not expected.startswith(found := file.read(len(expected))):
+                    return None
+                is_utf8 &= expected == row.encode(errors="ignore")
+                valid += len(found) * is_utf8
+            return None if file.read(1) else valid
+
+    def start(self, photos: Sequence[str]) -> str | None:
+        """The working directory of the old command, if an unchanged photo shows it."""
+        relative = ((state, one["image"]) for state, one in self._lines() if not os.path.isabs(one["image"]))
+        rows = list(islice(relative, TRIED_ROWS))
+        folders = dict.fromkeys(map(os.path.dirname, chain([os.fspath(self.path)], photos)))
+        above = (str(up) for folder in folders for up in Path(os.path.abspath(folder), "_").parents)
+        for start in islice(dict.fromkeys(chain([os.getcwd()], above)), TRIED_FOLDERS):
+            if not rows or any(state == _state(os.path.join(start, name)) for state, name in rows):
+                return start
+        note(f"{self.path}: it does not say where its photos lie, so its rows stay and new ones are added")
+        return None
+
+    def entries(self, start: str | None) -> Iterator[tuple[str | None, dict]]:
+        """Each result, after its photo's content id if the photo is unchanged."""
+        located = ((os.path.join(start or "", one["image"]), state, one) for state, one in self._lines())
+        lines, again = tee(located)
+        for (path, state, result), content in zip(lines, content_ids(path for path, _, _ in again)):
+            yield content if state == _state(path) else None, result
+
+    @property
+    def _is_csv(self) -> bool:
+        return self.path.suffix.lower() == ".csv"
+
+    def _lines(self) -> Iterator[tuple[str, dict]]:
+        with self.journal.open("rb") as journal:
+            for line in islice(journal, 1, None):
+                try:
+                    state, result = json.loads(line)
+                except ValueError:  # what a kill or a power cut leaves
+                    return
+                yield state, result
+
+
+def _state(photo: str) -> str:
+    return files_fingerprint([photo])[:16]
+
+
+def chunk_names(encoder_identity: str, parts: Iterable[Sequence[str]]) -> list[str]:
+    return [f"{fingerprint(encoder_identity, files_fingerprint(part))[:32]}.npz" for part in parts]
+
+
+def is_features_job(path: Path, rows: Path, encoder_identity: str, photos: Sequence[str]) -> bool:
+    """Whether these files are unchanged since the same `features` command finished them."""
+    chunks = chunk_names(encoder_identity, batches(photos, PHOTOS_PER_CHUNK))
+    job = fingerprint(photos, chunks, files_fingerprint([path, rows]))
+    return sibling(path, "job").is_file() and sibling(path, "job").read_bytes() == job.encode()
+
+
+def is_gallery(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(GALLERY.match(file.read(4096)))
+
+
+def later_pages(first: Path) -> list[Path]:
+    """The pages NAME-2.html and so on of a gallery. They hold photos that its successor may not."""
+    pages = []
+    for number in count(2):
+        page = first.with_name(f"{first.stem}-{number}{first.suffix}")
+        if not (is_gallery(page) and f"<span>Page {number}</span>".encode() in page.read_bytes()):
+            break
+        pages.append(page)
+    return pages
