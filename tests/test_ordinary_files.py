@@ -9,10 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from data_tools.class_lists import read_classes
 from data_tools.labelled_list import read_labelled_list
 from data_tools.labels.counting import count_labels
 from data_tools.pools.inputs import read_hits
+from pysenti.base.class_lists import read_classes
 from pysenti.base.errors import PysentiError
 from pysenti.base.text_files import MAX_LABELS, MAX_LINE, read_labels, read_list
 from pysenti.captioning.bigrams import Bigrams

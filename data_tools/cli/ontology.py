@@ -12,6 +12,7 @@ import click
 from data_tools.cli.options import encoding_option, out_folder
 from data_tools.ontology.grammars import GRAMMARS
 from pysenti.base.errors import PysentiError, refuse_to_replace
+from pysenti.cli import encoding as shared
 from pysenti.cli.options import EXISTING_FILE, FILE, ending_in, together
 from pysenti.detection.names import LANGUAGES, anp_name
 
@@ -184,6 +185,7 @@ def match(
     help="The mean cosine distance up to which groups merge. More gives fewer and looser groups.",
 )
 @embeddings_option
+@shared.encoding_option
 def cluster(sources: tuple[Path, ...], out: Path, overwrite: bool, distance: float, embeddings: str) -> None:
     """Group ANPs of like meaning, by their multilingual embeddings.
 
@@ -214,6 +216,7 @@ def cluster(sources: tuple[Path, ...], out: Path, overwrite: bool, distance: flo
 @click.option(
     "--per-language", type=click.IntRange(1, 200), default=6, show_default=True, help="Photos to show."
 )
+@shared.encoding_option
 @overwrite_option
 def page(groups: Path, anp: str, out: Path, overwrite: bool, **settings: Any) -> None:
     """Show the photos of the group that has ANP, by language.

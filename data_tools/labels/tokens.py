@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import html
 import re
+import unicodedata
 from itertools import chain, product
 from sys import intern
 from typing import Container, Dict, Tuple
+
+import regex
 
 from data_tools.labels.word_lists import words_of
 
@@ -17,8 +20,9 @@ URL = "<url>"
 _URL = re.compile(rf"https?:|\bwww\.|\w\.(?:{'|'.join(sorted(words_of('domains')))})\b")
 _LINE_TAG = re.compile(r"</?(?:br|p|div|li)\b[^<>]*>")
 _TAG = re.compile(r"</?[a-z][^<>]*>")
-_TOKEN = re.compile(r"(\w+(?:'\w+)*)|(,)|[.;:!?()\u2013\u2014\u2026]|^-+$|--")
-_APOSTROPHES = str.maketrans("\u2019\u2018\u02bc\u00b4`", "'''''")
+# Unlike those of `re`, its words take in combining marks.
+_TOKEN = regex.compile(r"((?![\p{M}\p{Cf}])\w+(?:'\w+)*)|(,)|[.;:!?()\u2013\u2014\u2026]|^-+$|--")
+_APOSTROPHES = str.maketrans("\u2019\u2018\u02bc\u00b4`", "'''''", "\ufe0f")
 _STRETCH = re.compile(r"([a-z])\1+")
 _STRETCHED = re.compile(r"([a-z])\1(?:\1|$)")  # a doubled letter inside a word is spelling
 MOST_STRETCHES = 6
@@ -54,7 +58,7 @@ class Tokeniser(Dict[str, Tuple[str, ...]]):
             return [self._plain(chunk)]
         if _URL.search(chunk):
             return [URL]
-        tokens = _TOKEN.findall(chunk.translate(_APOSTROPHES))
+        tokens = _TOKEN.findall(unicodedata.normalize("NFC", chunk).translate(_APOSTROPHES))
         return [self._plain(word) if word else comma or BREAK for word, comma in tokens]
 
     def _plain(self, word: str) -> str:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import html
-import re
 import unicodedata
+
+import regex  # unlike those of `re`, its words take in combining marks
 
 LONGEST_CLAUSE = 1000  # characters; a longer one is a list of words, not language
 
-_MARKUP = re.compile(r"</?(?:b|i|u|em|strong)>", re.IGNORECASE)
-_NOT_PROSE = re.compile(r"</?[a-z][^<>]*>|(?:https?://|www\.)\S+|[@#]\w+|\.(?:jpe?g|png)\b", re.IGNORECASE)
-_BOUNDARY = re.compile(r"[^\w '-]| -+|-+ |--+| '|' ")
+_MARKUP = regex.compile(r"</?(?:b|i|u|em|strong)>", regex.IGNORECASE)
+_NOT_PROSE = regex.compile(
+    r"</?[a-z][^<>]*>|(?:https?://|www\.)\S+|[@#]\w+|\.(?:jpe?g|png)\b", regex.IGNORECASE
+)
+_BOUNDARY = regex.compile(r"[^\w '-]|(?<!\w)[\p{M}\p{Cf}]+|\ufe0f| -+|-+ |--+| '|' ")
 
 
 def clauses_of(text: str) -> list[str]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import Callable, Sequence
 
+import regex  # unlike those of `re`, its words take in combining marks
+
 from data_tools.ontology.metadata import Photo
+from pysenti.base.class_lists import without_title
 from pysenti.base.errors import PysentiError
 from pysenti.base.text_files import read_list
 from pysenti.captioning.lexicon import word_rows
@@ -23,7 +25,7 @@ def emotion_keywords(language: str) -> list[str]:
 
 
 def read_keywords(path: Path) -> list[str]:
-    keywords = read_list(path)
+    keywords = without_title(read_list(path), len(EMOTIONS), path)
     if len(keywords) != len(EMOTIONS):
         raise PysentiError(
             f"{path}: {len(keywords)} lines, where each of the {len(EMOTIONS)} emotions needs one; "
@@ -39,11 +41,11 @@ class EmotionSpotter:
         self._bits: dict[str, int] = {}
         for place, keyword in enumerate(map(self._plain, keywords)):
             self._bits[keyword] = self._bits.get(keyword, 0) | 1 << place
-        any_keyword = "|".join(map(re.escape, sorted(self._bits, key=len, reverse=True)))
-        self._pattern = re.compile(rf"\b(?:{any_keyword})\b" if spaced else any_keyword)
+        any_keyword = "|".join(map(regex.escape, sorted(self._bits, key=len, reverse=True)))
+        self._pattern = regex.compile(rf"\b(?:{any_keyword})\b" if spaced else any_keyword)
 
     def _plain(self, text: str) -> str:
-        return self._spelling(anp_name(text).replace("_", " "))
+        return self._spelling(anp_name(text).replace("\ufe0f", " ").replace("_", " "))
 
     def __call__(self, photo: Photo) -> int:
         """A bit for each emotion whose keyword found the photo, or stands in its text or tags."""

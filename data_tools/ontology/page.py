@@ -13,6 +13,7 @@ from pysenti.base.errors import PysentiError
 from pysenti.base.files import write_text
 from pysenti.base.tables import read_table
 from pysenti.detection.names import anp_name
+from pysenti.photos.names import locate
 
 TEMPLATE = Path(__file__).with_name("templates") / "group.html"
 
@@ -47,7 +48,7 @@ def _photos(anps: Sequence[str], manifests: Sequence[Path]) -> Iterator[tuple[st
     for manifest in manifests:
         for _, (anp, image) in read_table(manifest, {"anp": (), "image": ()}):
             if image and (name := anp_name(anp)) in listed:
-                listed[name].append((name, manifest.parent / image))
+                listed[name].append((name, Path(locate(image, manifest.parent))))
     shown = set()
     for anp, path in filter(None, chain.from_iterable(zip_longest(*listed.values()))):
         if path not in shown and (picture := thumbnail(path)):

@@ -68,7 +68,7 @@ def read_table(
     `columns` maps each wanted name to its aliases, best first. An `optional` one that is absent gives "".
     If the column `free_text` is the file's last, separators in it need no quotes.
     A table with no header is read in the order of `columns` if its first cell matches the regular
-    expression `headerless`. With `ragged`, one column is wanted, and if it is the first, any cells may follow.
+    expression `headerless`. With `ragged`, any cells may follow a first and only wanted column.
     """
     top, lines = peek_lines(path, encoding)
     layout = _find_layout(path, top, columns, optional, headerless)

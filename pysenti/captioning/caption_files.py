@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections import Counter
 from itertools import islice
 from pathlib import Path
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple, Sequence
 
 from pysenti.base.errors import PysentiError, about, some_of
 from pysenti.base.progress import note
 from pysenti.base.tables import is_empty_row, is_header, is_total_row, read_table, top_lines
 from pysenti.base.text_files import SAMPLE_BYTES, open_text, read_lines
-from pysenti.photos.names import IMAGE_ALIASES, PHOTO_NAME, SUFFIX
+from pysenti.photos.names import IMAGE_ALIASES, PHOTO_NAME, SUFFIX, NameIndex, locate
 from pysenti.photos.splits import SPLIT_NAMES, split_named
 
 COLUMNS = {"image": IMAGE_ALIASES, "caption": ("captions", "comment", "text", "sentence", "description")}
@@ -55,25 +56,51 @@ def read_captions(path: Path, encoding: str | None = None, *, splits: bool = Tru
         note(f"{path}: left out {len(failed):,} without a caption: {some_of(failed)}")
 
 
-def read_sentences(path: Path, encoding: str | None = None) -> Iterator[Caption]:
-    """As `read_captions`, and also plain text with a sentence on each line, whose `image` is ""."""
+def read_sentences(path: Path, encoding: str | None = None) -> list[tuple[str, ...]]:
+    """A tuple of sentences for each photo of a captions file, or for each line of plain text."""
+    groups: dict[str | int, list[str]] = {}
+    for key, text in _sentences(path, encoding):
+        if text.strip():
+            groups.setdefault(key, []).append(text.strip())
+    if not groups:
+        raise PysentiError(f"{path}: no sentences in it")
+    return list(map(tuple, groups.values()))
+
+
+def _sentences(path: Path, encoding: str | None) -> Iterator[tuple[str | int, str]]:
     with open_text(path, encoding) as stream:
         is_json = JSON_START.match(stream.read(SAMPLE_BYTES))
     top = [] if is_json else [line for line in top_lines(path, encoding) if not is_empty_row(line)]
-    if (
-        is_json
-        or any(is_header(line, COLUMNS) for line in top)
-        or 2 * sum(map(_names_a_photo, top)) > len(top)
-    ):
-        captions = read_captions(path, encoding, splits=False)
-    elif any(is_header(line, SENTENCE_COLUMN) for line in top[:2]):
+    names_photos = any(is_header(line, COLUMNS) for line in top) or 2 * sum(map(_names_a_photo, top)) > len(
+        top
+    )
+    if is_json or names_photos:
+        return (caption[:2] for caption in read_captions(path, encoding, splits=False))
+    if any(is_header(line, SENTENCE_COLUMN) for line in top[:2]):
         rows = read_table(path, SENTENCE_COLUMN, free_text="caption", encoding=encoding)
-        captions = (Caption("", text) for _, (text,) in rows)
-    else:
-        captions = (
-            Caption("", line.strip()) for _, line in read_lines(path, encoding) if not is_empty_row(line)
-        )
-    return (caption for caption in captions if caption.text.strip())
+        return ((number, text) for number, (text,) in rows)
+    return (
+        row for row in read_lines(path, encoding) if not (is_empty_row(row[1]) or row[1].startswith("# "))
+    )
+
+
+def sentences_of(photos: Sequence[str], path: Path) -> list[str | None]:
+    """The one sentence that a captions file has for each of these paths, or None where it has none."""
+    sentences: dict[str, str] = {}
+    for image, text, *_ in read_captions(path, splits=False):
+        if sentences.setdefault(image, text) != text:
+            raise PysentiError(f"{path}: more than one sentence for {image}; keep one for each photo")
+    paths = list(map(os.path.abspath, photos))
+    known, index = set(paths), NameIndex(dict.fromkeys(paths))
+    names: dict[str, str] = {}
+    for name in sentences:
+        direct = os.path.abspath(locate(name, path.parent, ""))
+        matches = [direct] if direct in known or os.path.exists(direct) else index.matches(name)
+        if len(matches) > 1:
+            raise PysentiError(f"{path}: {name} could be any of {some_of(matches)}; give more of its path")
+        if matches and (other := names.setdefault(matches[0], name)) != name:
+            raise PysentiError(f"{path}: {other} and {name} both name {matches[0]}; keep one")
+    return [sentences[names[photo]] if photo in names else None for photo in paths]
 
 
 def _names_a_photo(line: str) -> bool:

@@ -31,6 +31,7 @@ class CaptionDataset:
     splits: dict[str, list[CaptionedPhoto]]
     vocabulary: Vocabulary
     checksum: str
+    texts: tuple[tuple[str, ...], ...] = ()  # sentences without photos, grouped by the photo they describe
 
 
 def splits_checksum(splits: Mapping[str, Sequence[CaptionedPhoto]]) -> str:
@@ -41,6 +42,8 @@ def splits_checksum(splits: Mapping[str, Sequence[CaptionedPhoto]]) -> str:
 def save_dataset(dataset: CaptionDataset, folder: Path) -> None:
     splits = {split: [vars(photo) for photo in dataset.splits[split]] for split in SPLITS}
     stored = {"format": FORMAT, "name": dataset.name, "checksum": dataset.checksum, "splits": splits}
+    if dataset.texts:
+        stored["texts"] = dataset.texts
     dataset.vocabulary.save(folder / VOCABULARY_FILE)
     write_text(folder / DATASET_FILE, json.dumps(stored) + "\n")
 
@@ -62,6 +65,7 @@ def load_dataset(folder: Path) -> CaptionDataset:
             for split in SPLITS
         }
         name, checksum = stored["name"], stored["checksum"]
+        texts = tuple(map(tuple, stored.get("texts", ())))
     except (KeyError, TypeError):
         raise unusable from None
-    return CaptionDataset(name, splits, Vocabulary.load(folder / VOCABULARY_FILE), checksum)
+    return CaptionDataset(name, splits, Vocabulary.load(folder / VOCABULARY_FILE), checksum, texts)

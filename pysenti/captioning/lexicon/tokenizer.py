@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import unicodedata
 from functools import lru_cache
 from itertools import islice
 from typing import Sequence
+
+import regex
 
 ABBREVIATIONS = """
     mr mrs ms dr prof sen rep gov gen lt col sgt cpl capt maj adm pres rev hon jr sr bros esq
@@ -22,17 +23,18 @@ RESPELLED = {
     "¼": "1/4",
     "¾": "3/4",
 }
-PLAIN_SPELLINGS = {"&amp;": "&", "&quot;": '"', "&apos;": "'", "\u2019": "'", "\u00ad": ""}
+PLAIN_SPELLINGS = {"&amp;": "&", "&quot;": '"', "&apos;": "'", "\u2019": "'", "\u00ad": "", "\ufe0f": ""}
 TWO_WORDS = {"cannot", "gonna", "wanna", "gotta", "lemme", "gimme"}  # each splits after its third letter
 
-_LETTER = r"[^\W\d_¼½¾]"
-_ALNUM = r"[^\W_¼½¾]"
+_LETTER = r"\p{L}"
+# Many scripts write vowels as combining marks, and some put invisible joiners inside words.
+_ALNUM = r"(?:(?![¼½¾])[\p{L}\p{N}]|(?<=\w)(?:\p{M}|[\u200c\u200d](?=\w)))"
 _PART = rf"(?:[dlo]'(?={_ALNUM}{{2}}))?{_ALNUM}+"
 _WORD = rf"{_LETTER}{_ALNUM}*(?:[.!?]{_LETTER}{_ALNUM}*)*"
 # The longest match at each position wins. What a rule's `rest` group matches counts
 # towards that length, and is then read again as the next token.
 RULES = [
-    re.compile(pattern, re.IGNORECASE)
+    regex.compile(pattern, regex.IGNORECASE)
     for pattern in (
         r"[a-z]*[a-mo-z](?P<rest>n't)",
         rf"n't|'n'|'(?:s|m|d|re|ve|ll|em|til|till|cause|n|[2-9]0s)(?!{_LETTER})",
@@ -52,12 +54,20 @@ RULES = [
     )
 ]
 # The evaluation means to drop brackets too, but looks for their names in capitals, so they stay.
-PUNCTUATION = re.compile(r"[?!,:;'`\"\u2013\u2014\u2018\u201c\u201d\u2026«»]|\.+|-+|[^ -\uffff]")
+PUNCTUATION = regex.compile(
+    r"[\p{Terminal_Punctuation}\p{Quotation_Mark}\p{C}\p{M}`¿¡\u2013\u2014\u2026]|\.+|-+|[^\w -\uffff]"
+)
+WORD_END = regex.compile(r"[\p{L}\p{N}\p{M}]")
 LONGEST_CHUNK = 200  # the rules take quadratic time, and no word is this long
 
 
 def tokenize(caption: str) -> list[str]:
     return [word for chunk in caption.split() for word in _split_chunk(chunk)]
+
+
+def is_word(token: str) -> bool:
+    """Not a sign or a bracket."""
+    return token[-1].isalnum() or bool(WORD_END.match(token[-1]))
 
 
 def are_tokenized(captions: Sequence[str]) -> bool:
@@ -77,6 +87,8 @@ def are_tokenized(captions: Sequence[str]) -> bool:
 @lru_cache(maxsize=1 << 17)
 def _split_chunk(chunk: str) -> tuple[str, ...]:
     """The words in a run of characters without white space."""
+    if chunk.isascii() and chunk.isalpha() and len(chunk) <= LONGEST_CHUNK and chunk.lower() not in TWO_WORDS:
+        return (chunk.lower(),)
     for spelling, plain in PLAIN_SPELLINGS.items():
         chunk = chunk.replace(spelling, plain)
     chunk = unicodedata.normalize("NFC", chunk)
@@ -84,11 +96,11 @@ def _split_chunk(chunk: str) -> tuple[str, ...]:
     position = 0
     while position < len(chunk):
         matches = (rule.match(chunk, position, position + LONGEST_CHUNK) for rule in RULES)
-        longest = max(filter(None, matches), key=re.Match.end)
+        longest = max(filter(None, matches), key=lambda match: match.end())
         end = longest.start("rest") if longest.lastgroup else longest.end()
         word, position = chunk[position:end].lower(), end
         if word in TWO_WORDS:
             words += [word[:3], word[3:]]
-        elif word.isprintable() and not PUNCTUATION.fullmatch(word):
+        elif not PUNCTUATION.fullmatch(word):
             words.append(RESPELLED.get(word, word))
     return tuple(words)

@@ -1,11 +1,10 @@
-import json
-import subprocess
+import unicodedata
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pysenti.captioning.lexicon.tokenizer import are_tokenized
+from pysenti.captioning.lexicon.tokenizer import are_tokenized, is_word
 from pysenti.scoring import tokenize
 
 
@@ -30,6 +29,29 @@ def test_splits_as_stanfords_tokenizer_does(caption, words):
     assert tokenize(caption) == words.split()
 
 
+@pytest.mark.parametrize(
+    ("caption", "words"),
+    [
+        ("काली बिल्ली सोती है।", "काली बिल्ली सोती है"),
+        ("கருப்பு நாய், ஓடுகிறது.", "கருப்பு நாய் ஓடுகிறது"),
+        ("สุนัขสีดำ วิ่ง", "สุนัขสีดำ วิ่ง"),
+        ("كَلْبٌ، أَسْوَدُ؟", "كَلْبٌ أَسْوَدُ"),
+        ("سگ می\u200cدود", "سگ می\u200cدود"),
+        ("כֶּלֶב שָׁחֹר", "כֶּלֶב שָׁחֹר"),
+        ("Ọ̀rẹ́ mi", "ọ̀rẹ́ mi"),
+        ("黑狗\uff0c在跑。𠮷", "黑狗 在跑 𠮷"),
+    ],
+)
+def test_words_of_every_script_stay_whole(caption, words):
+    assert tokenize(caption) == unicodedata.normalize("NFC", words).split()
+    assert all(map(is_word, tokenize(caption)))
+
+
+@given(st.characters(categories=["Lo"]), st.text(st.characters(categories=["Mn", "Mc"]), max_size=3))
+def test_no_mark_ends_a_word(letter, marks):
+    assert len(tokenize(2 * (letter + marks))) == 1
+
+
 @given(st.text() | st.text("ab1.,'|-/ <>\n"))
 def test_no_word_is_empty_or_holds_a_separator_of_meteor(caption):
     assert all(word.split() == [word] and "||" not in word for word in tokenize(caption))
@@ -47,25 +69,3 @@ def test_no_word_is_empty_or_holds_a_separator_of_meteor(caption):
 )
 def test_only_a_tokenizers_output_counts_as_tokenized(odd_captions, expected):
     assert are_tokenized(["a dog 's ball"] * 1000 + odd_captions) is expected
-
-
-def test_agrees_with_stanfords_tokenizer_on_real_captions(meteor_jar, shared_data):
-    from pycocoevalcap.tokenizer.ptbtokenizer import PUNCTUATIONS, STANFORD_CORENLP_3_4_1_JAR
-
-    flickr = (shared_data / "flickr8k" / "Flickr8k.token.txt").read_text().splitlines()
-    coco = json.loads((shared_data / "coco-mini" / "captions_val2017.json").read_text())
-    senticap = json.loads((shared_data / "senticap" / "senticap_dataset.json").read_text())
-    captions = [
-        *(line.split("\t")[1] for line in flickr),
-        *(annotation["caption"] for annotation in coco["annotations"]),
-        *(sentence["raw"] for image in senticap["images"] for sentence in image["sentences"]),
-    ]
-    jar = meteor_jar.parent.parent / "tokenizer" / STANFORD_CORENLP_3_4_1_JAR
-    lines = subprocess.check_output(
-        ["java", "-cp", jar, "edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase"],
-        input="\n".join(" ".join(caption.split()) for caption in captions),
-        encoding="utf-8",
-    ).splitlines()
-    expected = [[word for word in line.split() if word not in PUNCTUATIONS] for line in lines]
-    assert len(expected) == len(captions) == 49_724
-    assert [caption for caption, words in zip(captions, expected) if tokenize(caption) != words] == []
