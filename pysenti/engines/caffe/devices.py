@@ -7,11 +7,8 @@ import shutil
 import subprocess
 import sys
 from importlib import import_module
-from importlib.machinery import PathFinder
-from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from pysenti.base.errors import PysentiError
 
@@ -24,29 +21,9 @@ def pycaffe() -> ModuleType:
             raise PysentiError(f"{root}: CAFFE_ROOT has no python/caffe; build it with `make pycaffe`")
         sys.path.insert(0, str(Path(root, "python")))
     try:
-        if "caffe" not in sys.modules:
-            _defer_caffe_io()
         return import_module("caffe")
     except ImportError as error:
         raise PysentiError(f"pycaffe does not import: {error}; see `pysenti doctor`") from None
-
-
-def _defer_caffe_io() -> None:
-    """It takes a second to import scikit-image and SciPy, so it runs only once somebody uses it."""
-    package = find_spec("caffe")
-    spec = package and PathFinder.find_spec("caffe.io", package.submodule_search_locations)
-    if spec and (loader := spec.loader):
-        module: Any = module_from_spec(spec)
-
-        def load_then_get(name: str) -> Any:
-            if name.startswith("__"):  # which the import system asks for
-                raise AttributeError(name)
-            del module.__getattr__
-            loader.exec_module(module)
-            return getattr(module, name)
-
-        module.__getattr__ = load_then_get
-        sys.modules["caffe.io"] = module
 
 
 def caffe_program() -> str:
