@@ -36,8 +36,8 @@ def load(
             return import_module("pysenti.engines.torch.int8").load(engine, network, outputs, examples)
         return by_parts(partial(openvino.load, engine.float_precision), network, outputs, OPENVINO_BLOCK_ROWS)
     if engine.gpus:
-        return in_blocks(partial(_one_by_one, engine, outputs=outputs), network, outputs, BLOCK_ROWS)
-    return by_parts(partial(_one_by_one, engine), network, outputs, BLOCK_ROWS)
+        return in_blocks(partial(_on_engine, engine, outputs=outputs), network, outputs, BLOCK_ROWS)
+    return by_parts(partial(_on_engine, engine), network, outputs, BLOCK_ROWS)
 
 
 def by_parts(
@@ -65,23 +65,18 @@ def _convolves(network: Network) -> bool:
     return any(layer.type in ("Convolution", "Deconvolution") for layer in network.net.layer)
 
 
-def _on_engine(engine: Engine, network: Network, outputs: Sequence[str]) -> Runner:
+def _on_engine(engine: Engine, network: Network, outputs: Sequence[str]) -> BlockRunner:
     return import_module(f"pysenti.engines.{engine.name}.inference").load(engine, network, outputs)
-
-
-def _one_by_one(engine: Engine, network: Network, outputs: Sequence[str]) -> BlockRunner:
-    run = _on_engine(engine, network, outputs)
-    return lambda blocks: [run(block) for block in blocks]
 
 
 def _whole_batches(engine: Engine, network: Network, outputs: Sequence[str]) -> Runner:
     """A net that mixes rows sees the batch as it comes, unless it was written for one row."""
     run = _on_engine(engine, network, outputs)
     if any(shape.dim[:1] != [1] for shape in network.net.layer[0].input_param.shape):
-        return run
+        return lambda inputs: run([dict(inputs)])[0]
 
     def run_each(inputs: Mapping[str, np.ndarray]) -> Arrays:
-        results = [run(dict(zip(inputs, row))) for row in zip(*(array[:, None] for array in inputs.values()))]
+        results = run([dict(zip(inputs, row)) for row in zip(*(array[:, None] for array in inputs.values()))])
         return (
             results[0]
             if len(results) == 1

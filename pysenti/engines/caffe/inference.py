@@ -1,45 +1,124 @@
-"""Running a net through pycaffe."""
+"""Running nets through pycaffe, in child processes.
+
+An abort there ends only the child. And since Caffe runs all but its matrix products on one thread,
+a process for each core is quicker than one process with a thread for each.
+"""
 
 from __future__ import annotations
 
+import os
+import pickle
+import subprocess
+import sys
 import tempfile
-from pathlib import Path
-from typing import Mapping, Sequence
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import lru_cache
+from itertools import count
+from threading import Lock
+from typing import Any, Sequence
 
-import numpy as np
+from cv2 import getNumberOfCPUs
 
-from pysenti.engines import Engine, Runner
-from pysenti.engines.caffe.devices import pycaffe
+from pysenti.engines import Engine
+from pysenti.engines.blocks import Arrays, BlockRunner
+from pysenti.engines.caffe.program import LOG_TAIL, failure
+from pysenti.formats.blobs import release_mapped_weights
 from pysenti.formats.network import Network
-from pysenti.formats.prototxt import write_prototxt
+from pysenti.formats.prototxt import to_text
 from pysenti.formats.schema import Message, copied
 from pysenti.formats.shapes import infer_shapes
 
+MOST_WORKERS = 8
+MOST_BYTES = 900_000_000  # for the workers' copies of one net's weights
+START = "from pysenti.engines.caffe.worker import main; main()"
 
-def load(engine: Engine, network: Network, outputs: Sequence[str]) -> Runner:
-    caffe = pycaffe()
-    if engine.gpus:
-        caffe.set_device(engine.own_gpu())
-        caffe.set_mode_gpu()
-    with tempfile.TemporaryDirectory() as folder:
-        prototxt = Path(folder, "net.prototxt")
-        write_prototxt(prototxt, _without_fillers(network.net))
-        net = caffe.Net(str(prototxt), caffe.TEST)
-    for name, arrays in network.weights.items():
-        for blob, array in zip(net.params[name], arrays):
-            blob.data[...] = array
-    definition = network.net  # the closure must not keep the weights alive a second time
+_keys = count()
 
-    def run(inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-        if any(net.blobs[name].data.shape != array.shape for name, array in inputs.items()):
-            infer_shapes(definition, {name: array.shape for name, array in inputs.items()})
-        for name, array in inputs.items():
-            net.blobs[name].reshape(*array.shape)
-            net.blobs[name].data[...] = array
-        net.forward()
-        return {name: net.blobs[name].data.copy() for name in outputs}
 
+def load(engine: Engine, network: Network, outputs: Sequence[str]) -> BlockRunner:
+    size = sum(array.nbytes for arrays in network.weights.values() for array in arrays)
+    key, workers = next(_keys), _workers(engine.own_gpu(), os.getpid())[: max(1, MOST_BYTES // (size + 1))]
+    stated = {
+        name: tuple(shape.dim)
+        for name, shape in zip(network.net.layer[0].top, network.net.layer[0].input_param.shape)
+    }
+
+    def run(blocks: Sequence[Arrays]) -> list[Arrays]:
+        shapes = {name: array.shape for block in blocks for name, array in block.items()}
+        if shapes != stated:
+            infer_shapes(network.net, shapes)
+        share = max(1, -(-len(blocks) // len(workers)))
+        with ThreadPoolExecutor(len(workers)) as threads:  # Ctrl-C cannot cut a thread's message short
+            parts = [
+                threads.submit(worker.run, key, network, outputs, blocks[start : start + share])
+                for worker, start in zip(workers, range(0, max(1, len(blocks)), share))
+            ]
+        return [result for part in parts for result in part.result()]
+
+    for worker in workers:
+        weakref.finalize(run, worker.unused.append, key)
+    run([])  # the first worker sets the net up now, and the others once a batch is large enough
     return run
+
+
+class _Worker:
+    def __init__(self, gpu: int | None, threads: int) -> None:
+        self.unused: list[int] = []  # the keys of nets that it may free
+        self._gpu, self._threads, self._in_use = gpu, threads, Lock()
+        self._process: Any = None
+        self._loaded: set[int] = set()
+
+    def run(
+        self, key: int, network: Network, outputs: Sequence[str], blocks: Sequence[Arrays]
+    ) -> list[Arrays]:
+        with self._in_use:
+            if not self._process:
+                self._start()
+            try:
+                while self.unused:
+                    self._ask("free", self.unused.pop())
+                if key not in self._loaded:
+                    self._ask("set_up", key, to_text(_without_fillers(network.net)), self._gpu)
+                    for name, arrays in network.weights.items():
+                        self._ask("fill", key, name, arrays)
+                    release_mapped_weights()
+                    self._loaded.add(key)
+                return [self._ask("forward", key, block, list(outputs)) for block in blocks]
+            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+                status, self._process = self._process.wait(), None
+                self._log.seek(0)
+                log = self._log.read().decode(errors="replace").splitlines()
+                raise failure(log[-LOG_TAIL:], status, [network.net]) from None
+
+    def _start(self) -> None:
+        threads = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), str(self._threads))
+        self._log, self._loaded = tempfile.TemporaryFile(), set()  # noqa: SIM115
+        self._process = subprocess.Popen(
+            # Not with -m, which would import from the working folder: that may be a stranger's.
+            [sys.executable, "-c", f"import sys; sys.path[:] = {sys.path!r}; {START}"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env={**os.environ, **threads, "GLOG_minloglevel": "0", "GLOG_logtostderr": "1"},
+            start_new_session=True,  # it ends when its input does
+        )
+
+    def _ask(self, *request: Any) -> Any:
+        pickle.dump(request, self._process.stdin, protocol=5)
+        self._process.stdin.flush()
+        return pickle.load(self._process.stdout)
+
+
+@lru_cache(maxsize=None)
+def _workers(gpu: int | None, parent: int) -> list[_Worker]:
+    """All nets share them. A forked process gets its own."""
+    cores = getNumberOfCPUs()
+    with suppress(KeyError, ValueError):
+        cores = max(1, int(os.environ["OMP_NUM_THREADS"]))
+    processes = min(cores, MOST_WORKERS) if gpu is None else 1
+    return [_Worker(gpu, cores // processes) for _ in range(processes)]
 
 
 def _without_fillers(net: Message) -> Message:

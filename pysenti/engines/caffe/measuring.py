@@ -33,6 +33,6 @@ def _measure(engine: Engine, network: Network, *arguments: str) -> None:
         net, weights = Path(name, "net"), Path(name, "caffemodel")
         write_prototxt(net, network.net)
         write_weights(weights, network.weights)
-        with running(engine, *arguments, f"-model={net}", f"-weights={weights}") as (_, lines):
+        with running(engine, [network.net], *arguments, f"-model={net}", f"-weights={weights}") as (_, lines):
             for line in filter(WORTH_SHOWING.match, lines):
                 note(line)

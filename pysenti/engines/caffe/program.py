@@ -7,30 +7,54 @@ import signal
 import subprocess
 from collections import deque
 from contextlib import contextmanager
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from pysenti.base.errors import PysentiError
 from pysenti.engines import Engine
 from pysenti.engines.caffe.devices import caffe_program
+from pysenti.formats.schema import Message
 
+LOG_TAIL = 100  # lines, which hold an abort's stack trace and the layer that was being set up
+SIGBUS = 7  # on Linux
 # Results and warnings. The rest is thousands of lines on setting up each layer.
 WORTH_SHOWING = re.compile(
     r"[WEF]\d{4} |I.* (\w*solver|caffe)\.cpp:\d+\] (?!Initializing solver|Creating|Gradient clip)"
 )
 
 
-def _in_words(causes: list[str], status: int) -> str:
-    if status == -signal.SIGBUS:  # from mapping an LMDB's new lock file
-        return "bus error; is the disk full?"
-    if not causes:
-        return f"exit status {status}" if status > 0 else str(signal.strsignal(-status))
-    if "SerializeToOstream" in causes[0]:
-        return "it could not write its snapshot; is the disk full?"
-    return causes[0]
+def failure(log: Sequence[str], status: int, nets: Sequence[Message]) -> PysentiError:
+    """Why Caffe ended, from the last lines of its log, with the layer's name where they show it."""
+    fatal = next((line for line in log if re.match(r"F\d{4} ", line)), "")
+    raised = [
+        line for line in log if re.match(r"[\w.]*(Error|Exception)\b", line)
+    ]  # in pycaffe or a Python layer
+    cause = fatal.partition("] ")[2] or "".join(raised[-1:]).rpartition("PysentiError: ")[2]
+    if status == -SIGBUS:  # from mapping an LMDB's new lock file
+        cause = "bus error; is the disk full?"
+    elif re.search(
+        "SerializeToOstream|Error (saving|writing)|Failed to make|to save|Couldn't open .* save", cause
+    ):
+        cause = "it could not write its snapshot; is the disk full?"
+    elif "db_lmdb" in fatal and "allocate memory" in cause:
+        cause = "an LMDB's map could not be allocated; raise the limit on virtual memory (ulimit -v)"
+    elif not cause:
+        cause = f"exit status {status}" if status > 0 else str(signal.strsignal(-status))
+    names = " or ".join(f"'{name}'" for name in _failed_layers("\n".join(log), nets))
+    return PysentiError(f"Caffe stopped{f' in layer {names}' if names else ''}: {cause.strip()}")
+
+
+def _failed_layers(log: str, nets: Sequence[Message]) -> list[str]:
+    """The one being set up or else, since a running layer logs only its class, those of that type."""
+    creating = re.findall(r"\] Creating layer (.*)", log.rpartition("Network initialization done")[2])
+    running = re.search(r"caffe::(\w+)Layer<>::(Forward|Backward|Reshape|load_batch)", log)
+    layers = (layer for net in nets for layer in net.layer if running and layer.type == running[1])
+    return creating[-1:] or list(dict.fromkeys(layer.name for layer in layers))
 
 
 @contextmanager
-def running(engine: Engine, *arguments: str) -> Iterator[tuple[subprocess.Popen, Iterator[str]]]:
+def running(
+    engine: Engine, nets: Sequence[Message], *arguments: str
+) -> Iterator[tuple[subprocess.Popen, Iterator[str]]]:
     """The process and its log lines, which end in an error if it fails. Signals reach it only through us."""
     gpus = [f"-gpu={','.join(map(str, engine.gpus))}"] if engine.gpus else []
     command = [caffe_program(), *arguments, *gpus, "-logtostderr", "-minloglevel=0"]
@@ -39,13 +63,12 @@ def running(engine: Engine, *arguments: str) -> Iterator[tuple[subprocess.Popen,
     )
 
     def lines() -> Iterator[str]:
-        recent: deque[str] = deque(maxlen=40)
+        recent: deque[str] = deque(maxlen=LOG_TAIL)
         for line in process.stderr or ():
             recent.append(line.rstrip())
             yield recent[-1]
         if process.wait():
-            causes = [line.partition("] ")[2] for line in recent if re.match(r"F\d{4} ", line)]
-            raise PysentiError(f"Caffe stopped: {_in_words(causes, process.returncode)}")
+            raise failure(recent, process.returncode, nets)
 
     with process:
         try:

@@ -51,7 +51,8 @@ def _run(engine: Engine, job: Job, monitor: Monitor) -> None:
         if job.snapshot:
             write_state(state, job.snapshot, weights)
             start = [f"-snapshot={state}"]
-        with running(engine, "train", f"-solver={solver_path}", *start) as (process, lines):
+        nets = [solver.train_net_param, *solver.test_net_param]
+        with running(engine, nets, "train", f"-solver={solver_path}", *start) as (process, lines):
             for line in lines:
                 monitor.relay(line, show=bool(WORTH_SHOWING.match(line)))
                 if line.endswith("] Starting Optimization"):  # by now Caffe catches signals

@@ -8,7 +8,8 @@ from typing import Mapping, Sequence
 import numpy as np
 import torch
 
-from pysenti.engines import Engine, Runner
+from pysenti.engines import Engine
+from pysenti.engines.blocks import BlockRunner
 from pysenti.engines.torch.fusion import build_graph
 from pysenti.engines.torch.graph import Graph
 from pysenti.engines.torch.operation import Mode
@@ -18,7 +19,7 @@ from pysenti.formats.network import Network
 from pysenti.formats.shapes import Shape, infer_shapes
 
 
-def load(engine: Engine, network: Network, outputs: Sequence[str]) -> Runner:
+def load(engine: Engine, network: Network, outputs: Sequence[str]) -> BlockRunner:
     net, placement = network.net, Placement.of(engine)
     params = make_params(infer_shapes(net), network.weights, placement, learning=False)
 
@@ -34,4 +35,4 @@ def load(engine: Engine, network: Network, outputs: Sequence[str]) -> Runner:
         blobs, _ = graph({name: placement.tensor(array) for name, array in inputs.items()}, params)
         return {name: to_array(blobs[name]) for name in outputs}
 
-    return run
+    return lambda blocks: list(map(run, blocks))
