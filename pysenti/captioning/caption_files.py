@@ -44,8 +44,8 @@ def read_captions(path: Path, encoding: str | None = None, *, splits: bool = Tru
         text = stream.read(SAMPLE_BYTES)
         text = text + stream.read() if JSON_START.match(text) else ""
     if text:
-        values, text = _json_values(text), ""
         with about(path):
+            values, text = list(_json_values(text)), ""
             for value in values:
                 yield from _from_json(value, path.name, splits, failed)
     elif (title_lines := _lines_above_tokens(top_lines(path, encoding))) is not None:
@@ -176,13 +176,21 @@ def _json_values(text: str) -> Iterator[Any]:
         yield value
 
 
-def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _json_object(pairs: list[tuple[str, Any]]) -> Any:
+    """Keeps only what is read, since a file may hold millions. COCO's annotation becomes (id, caption)."""
     members = dict(pairs)
     if len(members) < len(pairs):  # json would silently keep the last
         repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
         raise PysentiError(f"the key {repeated!r} comes more than once")
-    members.pop("tokens", None)  # half the memory of Karpathy's files
-    return members
+    if "caption" in members and "image_id" in members and "image" not in members and "error" not in members:
+        return members["image_id"], members["caption"]
+    if "file_name" in members and "id" in members and "caption" not in members:
+        return {"id": members["id"], "file_name": members["file_name"]}
+    return {"raw": members["raw"]} if "raw" in members and "tokens" in members else members
+
+
+def _members(entry: Any) -> Any:
+    return dict(zip(("image_id", "caption"), entry)) if isinstance(entry, tuple) else entry
 
 
 def _from_json(value: Any, file_name: str, splits: bool, failed: list[str]) -> Iterator[Caption]:
@@ -192,15 +200,17 @@ def _from_json(value: Any, file_name: str, splits: bool, failed: list[str]) -> I
         return _from_dataset(value, "val" if file_name.startswith("captions_val") else None, splits)
     failed += [photo for photo, entries in value.items() if entries == []]
     rows = (
-        {**entry, "image": photo} if isinstance(entry, dict) else {"image": photo, "caption": entry}
+        {**entry, "image": photo, "image_id": photo}
+        if isinstance(entry, dict)
+        else {"image": photo, "caption": entry}
         for photo, entries in value.items()
-        for entry in (entries if isinstance(entries, list) else [entries])
+        for entry in map(_members, entries if isinstance(entries, list) else [entries])
     )
     return _from_rows(rows, failed)
 
 
 def _from_rows(rows: Any, failed: list[str]) -> Iterator[Caption]:
-    for row in rows:
+    for row in map(_members, rows):
         if not isinstance(row, dict):
             raise PysentiError(f"{UNKNOWN_LAYOUT}: {json.dumps(row)[:80]} does not name its photo")
         image = str(_photo_id(row.get("image", row.get("image_id"))))
@@ -216,10 +226,11 @@ def _from_dataset(stored: dict[str, Any], coco_split: str | None, splits: bool) 
         if "annotations" in stored:
             names = {_photo_id(image["id"]): image.get("file_name") for image in stored.get("images", [])}
             for row in stored["annotations"]:
-                number = _photo_id(row["image_id"])
+                number, text = row if isinstance(row, tuple) else (row["image_id"], row["caption"])
+                number = _photo_id(number)
                 if names and number not in names:
                     raise PysentiError(f'a caption has the image_id {number}, which is not among "images"')
-                yield _checked(names.get(number) or str(number), row["caption"], coco_split, number)
+                yield _checked(names.get(number) or str(number), text, coco_split, number)
         else:
             for image in stored["images"]:
                 split = split_named(image["split"], image["filename"]) if splits else None

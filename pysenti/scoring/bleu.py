@@ -13,10 +13,10 @@ NUMERATOR_GUARD, DENOMINATOR_GUARD = 1e-15, 1e-9
 def clipped_matches(corpus: Corpus, ngrams: NgramCounts) -> np.ndarray:
     """For each photo, the result's n-grams that a reference has, each at most as often as it has them."""
     clipped = np.minimum(ngrams.count, ngrams.most_in_a_reference)
-    return np.bincount(ngrams.sentence, clipped, len(corpus.sentences))[corpus.result]
+    return np.bincount(ngrams.sentence, clipped, len(corpus.lengths))[corpus.result]
 
 
-def statistics(corpus: Corpus, matches: list[np.ndarray]) -> np.ndarray:
+def statistics(corpus: Corpus, matches: np.ndarray) -> np.ndarray:
     """A row a photo: the matches of each order, the result's n-grams of each order, the reference length."""
     length = corpus.lengths[corpus.result]
     distance = np.abs(corpus.lengths - length[corpus.photo])

@@ -10,20 +10,25 @@ SIGMA = 6.0  # of the length penalty, in words
 SCALE = 10.0
 
 
-def similarities(corpus: Corpus, ngrams: NgramCounts) -> np.ndarray:
-    """For each sentence, the clipped cosine between its TF-IDF vector and that of its photo's result."""
-    size = len(corpus.sentences)
-    idf_squared = np.log(len(corpus.result) / np.maximum(ngrams.document_frequency, 1)) ** 2
-    norms = np.sqrt(np.bincount(ngrams.sentence, ngrams.count**2 * idf_squared, size))
+def statistics(corpus: Corpus, ngrams: NgramCounts) -> tuple[np.ndarray, np.ndarray]:
+    """For each sentence, its TF-IDF vector's squared norm, and clipped product with its photo's result's."""
+    size = len(corpus.lengths)
+    weights = ngrams.count * np.log(len(corpus.result) / np.maximum(ngrams.document_frequency, 1)) ** 2
     clipped = np.minimum(ngrams.count_in_result, ngrams.count)
-    products = np.bincount(ngrams.sentence, clipped * ngrams.count * idf_squared, size)
-    divisors = norms * norms[corpus.result][corpus.photo]
-    return products / np.where(divisors > 0, divisors, 1)
+    return (
+        np.bincount(ngrams.sentence, ngrams.count * weights, size),
+        np.bincount(ngrams.sentence, clipped * weights, size),
+    )
 
 
-def photo_scores(corpus: Corpus, similarities_by_order: list[np.ndarray]) -> np.ndarray:
-    excess = corpus.lengths - corpus.lengths[corpus.result][corpus.photo]
-    penalised = np.mean(similarities_by_order, axis=0) * np.exp(-(excess**2) / (2 * SIGMA**2))
+def photo_scores(corpus: Corpus, totals_by_order: np.ndarray) -> np.ndarray:
+    """From the sums of `statistics` for each order."""
+    cosine = np.zeros(len(corpus.lengths))
+    for squared_norms, products in totals_by_order:
+        divisors = np.sqrt(squared_norms * squared_norms[corpus.result][corpus.photo])
+        cosine += products / np.where(divisors > 0, divisors, 1) / len(totals_by_order)
+    excess = (corpus.lengths - corpus.lengths[corpus.result][corpus.photo]).astype(float)
+    penalised = cosine * np.exp(-(excess**2) / (2 * SIGMA**2))
     is_reference = corpus.is_reference
     return (
         SCALE * np.bincount(corpus.photo, penalised * is_reference) / np.bincount(corpus.photo, is_reference)

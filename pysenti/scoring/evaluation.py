@@ -13,7 +13,7 @@ from pysenti.base.progress import note
 from pysenti.captioning.lexicon.tokenizer import are_tokenized, tokenize
 from pysenti.scoring import bleu, cider, rouge
 from pysenti.scoring import meteor as meteor_metric
-from pysenti.scoring.corpus import Corpus, count_ngrams
+from pysenti.scoring.corpus import MAX_ORDER, Corpus, count_ngrams
 
 METRICS = {
     "bleu1": "BLEU-1",
@@ -24,7 +24,7 @@ METRICS = {
     "cider": "CIDEr",
     "meteor": "METEOR",
 }
-RESAMPLES_AT_ONCE = 50  # bounds the memory of the bootstrap
+RESAMPLES_AT_ONCE = 10  # bounds the memory of the bootstrap
 
 
 @dataclass(frozen=True)
@@ -78,14 +78,17 @@ def evaluate(
     """Compare each photo's result with its references. Photos without a result play no part."""
     _check(results, references)
     photos = tuple(sorted(results, key=str))  # so that the intervals do not depend on the results' order
-    given = {photo: _as_list(references[photo]) for photo in photos}
-    is_tokenized = are_tokenized([text for texts in given.values() for text in texts])
+    is_tokenized = are_tokenized([text for photo in photos for text in _as_list(references[photo])])
     split = str.split if is_tokenized else tokenize
-    corpus = Corpus.of([[tokenize(results[photo]), *map(split, given[photo])] for photo in photos])
-    matches, similarities = [], []
-    for ngrams in count_ngrams(corpus):
-        matches.append(bleu.clipped_matches(corpus, ngrams))
-        similarities.append(cider.similarities(corpus, ngrams))
+    corpus = Corpus.of(
+        [tokenize(results[photo]), *map(split, _as_list(references[photo]))] for photo in photos
+    )
+    matches, cider_totals = np.zeros((MAX_ORDER, len(photos))), np.zeros((MAX_ORDER, 2, len(corpus.lengths)))
+    for order, ngrams in count_ngrams(corpus):
+        matches[order - 1] += bleu.clipped_matches(corpus, ngrams)
+        for total, part in zip(cider_totals[order - 1], cider.statistics(corpus, ngrams)):
+            total += part
+        del ngrams  # before the next are counted
     if len(photos) == 1:
         note("CIDEr is undefined for a single photo: it weighs words by how few photos have them.")
     if meteor and (missing := meteor_metric.missing_requirement()):
@@ -95,7 +98,7 @@ def evaluate(
         photos=photos,
         bleu=bleu.statistics(corpus, matches),
         rouge_l=rouge.photo_scores(corpus),
-        cider=cider.photo_scores(corpus, similarities) if len(photos) > 1 else None,
+        cider=cider.photo_scores(corpus, cider_totals) if len(photos) > 1 else None,
         meteor=meteor_metric.statistics(corpus) if meteor else None,
         signature=_signature(corpus, is_tokenized, meteor),
     )

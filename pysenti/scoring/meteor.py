@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from pysenti.base.errors import PysentiError
-from pysenti.scoring.corpus import Corpus
+from pysenti.scoring.corpus import Corpus, Words
 
 # The jar's settings for English.
 ALPHA, BETA, GAMMA, DELTA = 0.85, 0.2, 0.6, 0.75
@@ -41,15 +41,19 @@ def missing_requirement() -> str | None:
 
 def statistics(corpus: Corpus) -> np.ndarray:
     """A row a photo, ready to be summed."""
+
+    def spelled(words: Words) -> str:
+        return " ".join(map(corpus.vocabulary.__getitem__, words))
+
     # No token holds white space or two bars in a row, so a caption cannot pass for the jar's separators.
     requests = "".join(
-        " ||| ".join(["SCORE", *map(" ".join, references), " ".join(result)]) + "\n"
+        " ||| ".join(["SCORE", *map(spelled, references), spelled(result)]) + "\n"
         for result, references in corpus.pairs()
     )
     replies = _run_jar(requests)
     if len(replies) != len(corpus.result):
         raise PysentiError(f"METEOR scored {len(replies)} of {len(corpus.result)} captions")
-    rows = np.array([reply.split() for reply in replies], float)
+    rows = np.loadtxt(replies, ndmin=2)
     is_whole_match = (rows[:, MATCHED_WORDS] == rows[:, LENGTHS]).all(axis=1) & (rows[:, CHUNKS] == 1)
     rows[is_whole_match, CHUNKS] = 0  # METEOR does not count such a sentence as a fragment
     return rows

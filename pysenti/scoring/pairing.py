@@ -18,7 +18,8 @@ def read_pair(results_path: Path, references_path: Path) -> tuple[dict[str, str]
         looks_swapped = all(len(captions) == 1 for captions in references.values())
         advice = "the files look swapped: RESULTS comes first" if looks_swapped else "keep one for each photo"
         raise PysentiError(f"{results_path}: more than one result for {some_of(repeated)}; {advice}")
-    index = NameIndex(references, lambda photo: file_names.get(photo, photo))
+    needs_names = not results.keys() <= references.keys()
+    index = NameIndex(references if needs_names else (), lambda photo: file_names.get(photo, photo))
     matched: dict[str, str] = {}
     unknown = []
     for name in results:

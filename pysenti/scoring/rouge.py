@@ -15,7 +15,7 @@ def common_lengths(result: Words, references: list[Words]) -> list[int]:
     One integer holds a whole row of the usual table: a zero bit marks a word of the result where the
     length goes up.
     """
-    places: dict[str, int] = {}
+    places: dict[int, int] = {}
     for position, word in enumerate(result):
         places[word] = places.get(word, 0) | 1 << position
     all_ones = (1 << len(result)) - 1
@@ -30,7 +30,7 @@ def common_lengths(result: Words, references: list[Words]) -> list[int]:
 
 
 def photo_scores(corpus: Corpus) -> np.ndarray:
-    common = np.zeros(len(corpus.sentences))
+    common = np.zeros(len(corpus.lengths))
     common[corpus.is_reference] = [length for pair in corpus.pairs() for length in common_lengths(*pair)]
     lengths = np.maximum(corpus.lengths, 1)
     precision = np.maximum.reduceat(common, corpus.result) / lengths[corpus.result]

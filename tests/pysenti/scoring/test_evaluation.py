@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -58,3 +60,18 @@ def test_a_resample_scores_as_the_resampled_captions_do(photos):
 def test_the_interval_of_a_mean_is_two_standard_errors_wide_each_way():
     photos = [("dog", ["dog"]), ("cat", ["dog"])] * 200
     assert evaluated(photos).intervals()["rouge_l"] == pytest.approx((0.451, 0.549), abs=0.006)
+
+
+def test_memory_stays_under_3_kilobytes_a_photo():
+    random = np.random.default_rng(0)
+    photos = [
+        [" ".join(f"w{n}" for n in row) for row in rows] for rows in random.zipf(1.2, (2000, 6, 11)) % 999
+    ]
+    results = {str(number): texts[0] for number, texts in enumerate(photos)}
+    references = {str(number): texts[1:] for number, texts in enumerate(photos)}
+    tracemalloc.start()
+    try:
+        score(results, references, meteor=False)
+        assert tracemalloc.get_traced_memory()[1] < 3000 * len(photos)
+    finally:
+        tracemalloc.stop()
