@@ -16,7 +16,7 @@ from pysenti.base.errors import PysentiError, some_of
 from pysenti.base.progress import note
 from pysenti.base.tables import SEPARATORS, is_header, read_table, top_lines
 from pysenti.detection.names import anp_name
-from pysenti.photos.folders import PHOTO_SUFFIXES, files_under
+from pysenti.photos.folders import photos_under
 from pysenti.photos.names import IMAGE_ALIASES, SUFFIX, PhotoFinder
 
 COLUMNS = {
@@ -113,7 +113,7 @@ def _url_list_rows(path: Path, encoding: str | None) -> Iterator[tuple[int, list
 
 
 def _folder_rows(root: str) -> Iterator[tuple[str, str, bool]]:
-    photos = [path for path in files_under(root) if path.lower().endswith(PHOTO_SUFFIXES)]
+    photos = list(photos_under(root))
     loose = []
     for path in photos:
         folder, _, below = path[len(root) :].lstrip(os.sep).partition(os.sep)

@@ -42,7 +42,8 @@ COLUMN = {
 }
 MOST_TITLE_LINES = 4
 TITLE_WORDS = re.compile(
-    r"(?i)\b(class(es| names?)|labels?|styles|categories|names|terms|concepts|anps|list|photos|images|dataset)\b"
+    r"(?i)\b(class(es| names?)|labels?|styles|categories|names|terms|concepts|anps"
+    r"|list|photos|images|dataset)\b"
 )
 FIGURES_AFTER = re.compile(rf'(?:[{SEPARATORS}][ "]*[-+\N{{MINUS SIGN}}]?\d[\d.e+%-]*[ "]*)+$')
 

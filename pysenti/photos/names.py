@@ -17,6 +17,7 @@ from pysenti.photos.folders import PHOTO_SUFFIXES, photos_under
 # Regular expressions.
 SUFFIX = f"(?i:{'|'.join(map(re.escape, PHOTO_SUFFIXES))})"
 PHOTO_NAME = f".+{SUFFIX}"
+ESCAPED_BYTE = re.compile(r"\\x([89a-f][0-9a-f])")
 # What people call the column that names the photo, best first.
 IMAGE_ALIASES = (
     *("image name", "file name", "image path", "file path", "path", "file", "photo", "picture", "img"),
@@ -27,10 +28,12 @@ IMAGE_ALIASES = (
 def locate(name: str, *folders: str | Path) -> str:
     """The path in the first of the folders that has it. If none has, where it would be in the first.
 
-    A list from Windows has backslashes, and macOS stores accents apart.
+    A list from Windows has backslashes, macOS stores accents apart, and our CSV results escape the
+    bytes of a name that is not UTF-8.
     """
     slashed = name.replace("\\", "/")
-    spellings = (name, slashed, *(unicodedata.normalize(form, slashed) for form in ("NFC", "NFD")))  # type: ignore[arg-type]
+    composed, apart = unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed)
+    spellings = (name, slashed, composed, apart, _unescaped(name))
     paths = (os.path.join(folder, spelling) for spelling in dict.fromkeys(spellings) for folder in folders)
     return next(filter(os.path.exists, paths), os.path.join(folders[0], slashed))
 
@@ -76,9 +79,15 @@ class PhotoFinder:
         return min(paths, key=len, default=None)
 
 
+def _unescaped(name: str) -> str:
+    return ESCAPED_BYTE.sub(lambda byte: chr(0xDC00 + int(byte[1], 16)), name)
+
+
 def _plain(path: str) -> str:
     """With composed accents, a slash before each part, and no . or .. among them."""
-    return os.path.normpath("/" + unicodedata.normalize("NFC", path.strip()).replace("\\", "/").lstrip("/"))
+    return os.path.normpath(
+        "/" + unicodedata.normalize("NFC", _unescaped(path.strip())).replace("\\", "/").lstrip("/")
+    )
 
 
 def _without_suffix(name: str) -> str:
