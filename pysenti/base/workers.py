@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-from contextlib import contextmanager
+import signal
+import threading
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Iterator
+from typing import Callable, Collection, Iterator
 
 
 @dataclass(frozen=True)
@@ -46,3 +48,13 @@ def worker_group(backend: str = "gloo") -> Iterator[Workers]:
         yield workers
     finally:
         torch.distributed.destroy_process_group()
+
+
+@contextmanager
+def handling(names: Collection[str], handler: Callable[[int, object], None]) -> Iterator[None]:
+    """Handle those of the named signals that this system has. Only the main thread receives any."""
+    with ExitStack() as stack:
+        for number in signal.Signals if threading.current_thread() is threading.main_thread() else ():
+            if number.name in names:
+                stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield

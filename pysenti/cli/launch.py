@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import signal
+import os
+import socket
+import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
+from typing import Sequence
 
 from pysenti.base.errors import PysentiError
 from pysenti.base.progress import note
-from pysenti.base.workers import Workers
+from pysenti.base.workers import Workers, handling
 from pysenti.engines import Engine, choose_engine
 from pysenti.formats.prototxt import read_solver
 from pysenti.formats.schema import enum_name
-
-SECONDS_FOR_A_SNAPSHOT = 600
 
 
 def training_engine(solver_path: Path, name: str | None, gpu: str | None, precision: str) -> Engine:
@@ -30,31 +32,43 @@ def training_engine(solver_path: Path, name: str | None, gpu: str | None, precis
     return choose_engine(name, gpu, precision)
 
 
-def spread_over_gpus(engine: Engine) -> None:
-    """Run this same command once for each GPU, and exit."""
-    if engine.name != "torch" or len(engine.gpus) < 2 or Workers.current().count > 1:
-        return
-    from torch.distributed import run as torchrun
-    from torch.distributed.elastic.multiprocessing.api import SignalException
-    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+def needs_spreading(engine: Engine) -> bool:
+    return engine.name == "torch" and len(engine.gpus) > 1 and Workers.current().count == 1
 
-    options = [
-        "--standalone",
-        "--local-addr=127.0.0.1",
-        f"--nproc-per-node={len(engine.gpus)}",
-        "-m",
-        "pysenti",
-        "--",
-        *sys.argv[1:],
-    ]
-    arguments = torchrun.parse_args(options)
-    # As attributes, which releases without these flags pass over. By default SIGHUP would end the job.
-    arguments.signals_to_handle, arguments.shutdown_timeout = "SIGTERM,SIGINT", SECONDS_FOR_A_SNAPSHOT
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    try:
-        torchrun.run(arguments)
-    except SignalException as stop:
-        sys.exit(128 + stop.sigval)
-    except ChildFailedError:
-        sys.exit(1)  # the worker has given its message
-    sys.exit(0)
+
+def spread_over_gpus(engine: Engine) -> None:
+    """If there are several GPUs, run this same command once for each, and exit."""
+    if needs_spreading(engine):
+        run_workers(len(engine.gpus), sys.argv[1:])
+        sys.exit(0)
+
+
+def run_workers(count: int, arguments: Sequence[str]) -> None:
+    """Run `pysenti ARGUMENTS` as torchrun would. That cannot pass a signal on without ending its workers."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        group = {
+            "MASTER_ADDR": "127.0.0.1",
+            "MASTER_PORT": str(free.getsockname()[1]),
+            "WORLD_SIZE": str(count),
+        }
+    shared = {"OMP_NUM_THREADS": "1", **os.environ, **group}
+    workers: list[subprocess.Popen] = []
+
+    def pass_on(number: int, frame: object) -> None:
+        for worker in workers:
+            worker.send_signal(number)
+
+    with handling(("SIGINT", "SIGTERM", "SIGHUP"), pass_on), ThreadPoolExecutor(count) as threads:
+        for rank in map(str, range(count)):
+            environment = {**shared, "RANK": rank, "LOCAL_RANK": rank}
+            command = [sys.executable, "-m", "pysenti", *arguments]
+            workers.append(subprocess.Popen(command, env=environment, start_new_session=True))
+        statuses = []
+        for ended in as_completed([threads.submit(worker.wait) for worker in workers]):
+            statuses.append(ended.result())
+            if statuses[-1] and statuses[-1] < 128:  # a failure, for which the others would wait for hours
+                for worker in workers:
+                    worker.kill()
+    status = next(filter(None, statuses), 0)
+    if status:
+        sys.exit(status if status > 0 else 128 - status)  # the worker has given its message

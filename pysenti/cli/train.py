@@ -11,7 +11,15 @@ from pysenti.cli.options import EXISTING_FILE, FILE
 EFFECT = click.Choice(["stop", "snapshot", "none"])
 
 
-@click.command("train")
+class _KeepingArguments(click.Command):
+    """For the workers of several GPUs. Another command may call this one, so sys.argv will not do."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = list(args)
+        return super().parse_args(ctx, args)
+
+
+@click.command("train", cls=_KeepingArguments)
 @flag("solver", type=EXISTING_FILE, required=True, help="The solver's prototxt.")
 @flag("snapshot", type=EXISTING_FILE, help="A .solverstate to go on from, written by either engine.")
 @net_flags
@@ -31,11 +39,13 @@ def command(solver: Path, engine: str | None, gpu: str | None, precision: str, *
 
     Ctrl-C and SIGTERM write a snapshot and stop.
     """
-    from pysenti.cli.launch import spread_over_gpus, training_engine
+    from pysenti.cli.launch import needs_spreading, run_workers, training_engine
     from pysenti.training.session import train
 
     if options["snapshot"] and (options["weights"] or options["resume"]):
         raise click.UsageError("-snapshot goes with neither -weights nor --resume")
     chosen = training_engine(solver, engine, gpu, precision)
-    spread_over_gpus(chosen)
-    train(solver, chosen, **options)
+    if needs_spreading(chosen):
+        run_workers(len(chosen.gpus), ["train", *click.get_current_context().meta["arguments"]])
+    else:
+        train(solver, chosen, **options)

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING, Callable, Dict, Mapping, Sequence
 
-from pysenti.base.errors import PysentiError
+from pysenti.base.errors import PysentiError, some_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -112,7 +112,7 @@ def choose_engine(
     if not is_installed(engine):
         raise PysentiError(f"this needs the {engine} engine, which this Python lacks; see `pysenti doctor`")
     devices = _module(engine, "devices")
-    gpus = _gpu_ids(str(gpu), devices.gpu_count(), engine) if wants_gpu else ()
+    gpus = _gpu_ids(str(gpu), devices.usable_gpus(), engine) if wants_gpu else ()
     chosen = devices.choose_precision(precision, gpus)
     uses_openvino = engine == "torch" and not gpus and devices.openvino_computes(chosen)
     prefers_int8 = uses_openvino and precision == "auto" and devices.int8_suits(results)
@@ -125,16 +125,21 @@ def is_installed(name: str) -> bool:
     return bool(found and found.has_location) or (name == "caffe" and bool(os.environ.get("CAFFE_ROOT")))
 
 
-def _gpu_ids(text: str, count: int, engine: str) -> tuple[int, ...]:
-    if not count:
-        raise PysentiError(f"a GPU was asked for, but the {engine} engine finds none")
+def _gpu_ids(text: str, usable: list[int], engine: str) -> tuple[int, ...]:
+    if not usable:
+        raise PysentiError(
+            f"a GPU was asked for, but the {engine} engine finds none that it can use. "
+            "If there is one, its driver or its age does not suit the installed build"
+        )
     ids = (
-        range(count)
+        usable
         if text == "all"
-        else [int(part) if part.strip().isdigit() else -1 for part in text.split(",")]
+        else [int(part) if part.strip().isdecimal() else -1 for part in text.split(",")]
     )
-    if not set(ids) <= set(range(count)):
-        raise PysentiError(f"GPUs are 'all' or ids from 0 to {count - 1} with commas between, not '{text}'")
+    if not set(ids) <= set(usable):
+        raise PysentiError(
+            f"GPUs are 'all' or usable ids ({some_of(usable, 16)}) with commas between, not '{text}'"
+        )
     return tuple(ids)
 
 

@@ -16,6 +16,7 @@ from tqdm import tqdm
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import writing
 from pysenti.base.progress import note, progress_bar
+from pysenti.base.workers import handling
 from pysenti.training.plateau import PlateauRule
 
 
@@ -74,9 +75,7 @@ def monitoring(
         if effect == "stop":
             monitor.stopped_by = number
 
-    with ExitStack() as stack:
-        for number in (known for known in signal.Signals if known.name in effects):  # Windows has no SIGHUP
-            stack.callback(signal.signal, number, signal.signal(number, on_signal))
+    with handling(effects, on_signal), ExitStack() as stack:
         if not silent:
             monitor.bar = stack.enter_context(progress_bar("Training", last, "iterations", done=first))
             if log_path:

@@ -46,6 +46,10 @@ def gpu_count() -> int:
     return count
 
 
+def usable_gpus() -> list[int]:
+    return list(range(gpu_count()))
+
+
 def choose_precision(precision: str, gpus: tuple[int, ...]) -> str:
     if precision not in ("auto", "fp32"):
         raise PysentiError(f"Caffe computes in fp32 only; {precision} needs the torch engine")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,8 +13,29 @@ CPU_INFO = Path("/proc/cpuinfo")
 VNNI = {"avx512_vnni", "avx_vnni"}
 
 
+def usable_gpus() -> list[int]:
+    """PyTorch also counts cards whose driver is too old for it, and cards that it has no code for."""
+    torch = import_module("torch")
+    if not torch.cuda.is_available():
+        return [0] if torch.backends.mps.is_available() else []
+    targets = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))  # none on ROCm
+
+    def has_code(card: tuple[int, int]) -> bool:
+        """Machine code serves the later cards of its own generation, and PTX all later ones."""
+        return any(
+            (int(major), int(minor)) <= card and (kind == "compute" or int(major) == card[0])
+            for kind, major, minor in targets
+        )
+
+    return [
+        gpu
+        for gpu in range(torch.cuda.device_count())
+        if not targets or has_code(torch.cuda.get_device_capability(gpu))
+    ]
+
+
 def gpu_count() -> int:
-    return import_module("torch").cuda.device_count()
+    return len(usable_gpus())
 
 
 def choose_precision(precision: str, gpus: tuple[int, ...]) -> str:
@@ -24,7 +46,11 @@ def choose_precision(precision: str, gpus: tuple[int, ...]) -> str:
         return precision
     if gpus:
         cuda = import_module("torch").cuda
-        return "bf16" if all(cuda.get_device_capability(gpu)[0] >= 8 for gpu in gpus) else "fp32"
+        return (
+            "bf16"
+            if cuda.is_available() and all(cuda.get_device_capability(gpu)[0] >= 8 for gpu in gpus)
+            else "fp32"
+        )
     return "bf16" if "avx512_bf16" in _cpu_flags() else "fp32"
 
 

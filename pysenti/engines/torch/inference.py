@@ -13,12 +13,13 @@ from pysenti.engines.blocks import BlockRunner
 from pysenti.engines.torch.fusion import build_graph
 from pysenti.engines.torch.graph import Graph
 from pysenti.engines.torch.operation import Mode
-from pysenti.engines.torch.placement import Placement, to_array
+from pysenti.engines.torch.placement import Placement, naming_lack_of_memory, to_array
 from pysenti.engines.torch.weights import make_params
 from pysenti.formats.network import Network
 from pysenti.formats.shapes import Shape, infer_shapes
 
 
+@naming_lack_of_memory()
 def load(engine: Engine, network: Network, outputs: Sequence[str]) -> BlockRunner:
     net, placement = network.net, Placement.of(engine)
     params = make_params(infer_shapes(net), network.weights, placement, learning=False)
@@ -29,6 +30,7 @@ def load(engine: Engine, network: Network, outputs: Sequence[str]) -> BlockRunne
             infer_shapes(net, dict(shapes)), Mode(False, placement.device, placement.dtype), outputs
         )
 
+    @naming_lack_of_memory()
     @torch.inference_mode()
     def run(inputs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         graph = graph_for(*((name, array.shape) for name, array in inputs.items()))

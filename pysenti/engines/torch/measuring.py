@@ -11,7 +11,7 @@ from pysenti.base.progress import note
 from pysenti.base.workers import Workers
 from pysenti.engines import Engine
 from pysenti.engines.torch.nets import FedNet, mean_of
-from pysenti.engines.torch.placement import Placement
+from pysenti.engines.torch.placement import Placement, naming_lack_of_memory
 from pysenti.engines.torch.tuning import tune_for_training
 from pysenti.engines.torch.weights import make_params
 from pysenti.formats.network import Network
@@ -24,6 +24,7 @@ def _log(message: str) -> None:
     note(log_line(message))
 
 
+@naming_lack_of_memory()
 @torch.no_grad()
 def test(engine: Engine, network: Network, iterations: int) -> None:
     placement = Placement.of(engine)
@@ -42,6 +43,7 @@ def test(engine: Engine, network: Network, iterations: int) -> None:
         _log(text)
 
 
+@naming_lack_of_memory()
 def benchmark(engine: Engine, network: Network, phase: int, iterations: int) -> None:
     """Whole passes, since fused layers have no time of their own. With no loss, it sums the outputs."""
     placement = Placement.of(engine)
@@ -54,7 +56,7 @@ def benchmark(engine: Engine, network: Network, phase: int, iterations: int) -> 
 
     def now() -> float:
         if placement.on_gpu:
-            torch.cuda.synchronize()
+            torch.accelerator.synchronize()
         return time.perf_counter() * 1000
 
     def timed_pass() -> dict[str, float]:

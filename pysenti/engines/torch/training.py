@@ -14,7 +14,7 @@ from pysenti.base.workers import Workers, worker_group
 from pysenti.engines import Engine
 from pysenti.engines.torch.graph import Blobs
 from pysenti.engines.torch.nets import FedNet, mean_of
-from pysenti.engines.torch.placement import Placement, to_array
+from pysenti.engines.torch.placement import Placement, naming_lack_of_memory, to_array
 from pysenti.engines.torch.tuning import tune_for_training
 from pysenti.engines.torch.updates import Updater
 from pysenti.engines.torch.weights import make_params, to_weights
@@ -28,9 +28,10 @@ from pysenti.training.schedule import learning_rate, steps_passed
 from pysenti.training.snapshots import Snapshot, snapshot_path, write_state
 
 
+@naming_lack_of_memory()
 def train(engine: Engine, job: Job, monitor: Monitor) -> None:
     placement = Placement.of(engine)
-    with worker_group("cpu:gloo,cuda:nccl" if placement.on_gpu else "gloo") as workers:
+    with worker_group("cpu:gloo,cuda:nccl" if placement.device.type == "cuda" else "gloo") as workers:
         _Trainer(job, placement, workers, monitor).solve()
 
 

@@ -15,8 +15,16 @@ def tune_for_training(net: FedNet, placement: Placement, passes: int) -> None:
     """On a CPU, compiling cannot gain much: convolutions and matrix products take most of the time."""
     if not placement.on_gpu:
         keep_freed_memory()
-    elif placement.dtype != torch.float32 and passes >= PASSES_THAT_REPAY_COMPILING and not net.is_recurrent:
-        compile_net(net)
+    elif placement.device.type == "cuda":
+        torch.backends.cudnn.benchmark = (
+            True  # not for inference, whose rounding would then vary from run to run
+        )
+        if (
+            placement.dtype != torch.float32
+            and passes >= PASSES_THAT_REPAY_COMPILING
+            and not net.is_recurrent
+        ):
+            compile_net(net)
 
 
 def compile_net(net: FedNet, backend: str = "inductor") -> None:

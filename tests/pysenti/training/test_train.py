@@ -5,6 +5,8 @@ import re
 import signal
 import subprocess
 import sys
+from enum import IntEnum
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -140,10 +142,10 @@ def test_two_workers_end_as_one_with_the_doubled_batch(tmp_path, seed):
 
 AS_IF_ON_TWO_GPUS = """
 from pysenti.cli import launch, main
-from pysenti.engines import Engine
 
-real = launch.spread_over_gpus
-launch.spread_over_gpus = lambda engine: real(Engine("torch", (0, 1), "fp32"))
+launch.needs_spreading = lambda engine: True
+real = launch.run_workers
+launch.run_workers = lambda count, arguments: real(2, arguments)
 main()
 """
 WITH_DECODERS = """
@@ -167,3 +169,24 @@ def test_a_signal_to_every_process_of_a_gpu_job_still_gives_a_snapshot(job, tmp_
         os.killpg(process.pid, signal.SIGTERM)
         assert "Traceback" not in process.stderr.read()
     assert (process.returncode, len(list(tmp_path.glob("out/*.solverstate")))) == (128 + signal.SIGTERM, 1)
+
+
+@pytest.mark.torch
+def test_sighup_to_a_job_on_several_gpus_takes_a_snapshot_and_goes_on(job, tmp_path):
+    command = [sys.executable, "-c", AS_IF_ON_TWO_GPUS, *job("max_iter: 100000000 base_lr: 0.001")[1:]]
+    environment = {**os.environ, "GLOO_SOCKET_IFNAME": "lo"}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
+        next(line for line in process.stderr if "Iteration 20 " in line)
+        process.send_signal(signal.SIGHUP)
+        for awaited in ("Snapshotting solver state", "loss = "):
+            next(line for line in islice(process.stderr, 5000) if awaited in line)
+        process.send_signal(signal.SIGINT)
+        process.stderr.read()
+    assert (process.returncode, len(list(tmp_path.glob("out/*.solverstate")))) == (128 + signal.SIGINT, 2)
+
+
+def test_training_needs_no_sighup(job, monkeypatch):
+    """As on Windows."""
+    monkeypatch.setattr(signal, "Signals", IntEnum("Signals", {"SIGINT": 2, "SIGTERM": 15}))
+    monkeypatch.delattr(signal, "SIGHUP")
+    assert "Optimization Done" in invoke(*job())
