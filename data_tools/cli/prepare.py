@@ -8,12 +8,14 @@ import click
 from pysenti.captioning.methods import SYSTEMS
 from pysenti.cli.options import EXISTING_FILE, EXISTING_FOLDER, FOLDER, device_options, together
 from pysenti.detection.names import language_name
-from pysenti.experiments.mvso.recipes import HEADS, RECIPES
+from pysenti.engines import choose_engine
+from pysenti.experiments.mvso.recipes import BEST_HEAD, HEADS, RECIPES
 
+FILE_NAME = click.Path(exists=True, dir_okay=False)  # as text, which is how run.json keeps it
 BACKBONE = click.Choice(["vgg19", "vgg16", "resnet50"])
 backbone_options = together(
     click.option("--backbone", type=BACKBONE, default="vgg19", show_default=True),
-    click.option("--weights", type=EXISTING_FILE, help="The CNN's caffemodel. By default, timm's weights."),
+    click.option("--weights", type=FILE_NAME, help="The CNN's caffemodel. By default, timm's weights."),
 )
 run_options = together(
     click.argument("dataset", type=EXISTING_FOLDER),
@@ -37,12 +39,24 @@ def command() -> None:
     "--second-model", type=EXISTING_FOLDER, help="The style or the sentiment network's model folder."
 )
 @click.option("--bigrams", type=EXISTING_FILE, help="Lines of 'term noun count', for the bigram system.")
-def captioner(dataset: Path, run: Path, engine: str | None, gpu: str | None, **settings: Any) -> None:
+@click.option("--lstm-from", type=EXISTING_FOLDER, help="A trained run of another system with the same LSTM.")
+def captioner(
+    dataset: Path,
+    run: Path,
+    engine: str | None,
+    gpu: str | None,
+    bigrams: Path | None,
+    lstm_from: Path | None,
+    second_model: Path | None,
+    **options: Any,
+) -> None:
     """For an LSTM, from the folder that `captions` wrote."""
-    from pysenti.engines import choose_engine
-    from pysenti.experiments.shin.captions.prepare import prepare_captioner
+    from pysenti.captioning.dataset import load_dataset
+    from pysenti.experiments.shin.captions.prepare import CaptionSettings, prepare
 
-    prepare_captioner(dataset, run, engine=choose_engine(engine, gpu, "fp32"), **settings)
+    second = str(second_model) if second_model and SYSTEMS[options["system"]].second_model else None
+    settings = CaptionSettings(second_model=second, **options)
+    prepare(load_dataset(dataset), run, settings, choose_engine(engine, gpu, "fp32"), bigrams, lstm_from)
 
 
 @command.command()
@@ -57,37 +71,45 @@ def captioner(dataset: Path, run: Path, engine: str | None, gpu: str | None, **s
     "--route",
     type=click.Choice(["auto", "cache", "photos"]),
     default="auto",
-    help="Learn from cached pool5, or from photos with random crops. auto takes the cache if it fits.",
+    help="Learn from the cached output of the frozen layers (also called auto), or from random crops of photos.",
 )
-def classifier(dataset: Path, run: Path, engine: str | None, gpu: str | None, **settings: Any) -> None:
+def classifier(
+    dataset: Path, run: Path, images: Path | None, engine: str | None, gpu: str | None, **options: Any
+) -> None:
     """For fine-tuning from fc6, from the folder that `labels` or `style` wrote."""
-    from pysenti.engines import choose_engine
-    from pysenti.experiments.shin.classifiers.prepare import prepare_classifier
+    from pysenti.experiments.label_lists import LabelledPhotos
+    from pysenti.experiments.shin.classifiers.experiment import ClassifierSettings, prepare
 
-    prepare_classifier(dataset, run, engine=choose_engine(engine, gpu), **settings)
+    prepare(
+        LabelledPhotos.read(dataset, images), run, ClassifierSettings(**options), choose_engine(engine, gpu)
+    )
 
 
 @command.command()
 @run_options
-@click.option("--recipe", type=click.Choice(list(RECIPES)), required=True)
+@click.option("--recipe", "bank", type=click.Choice(list(RECIPES)), required=True)
 @click.option("--language", type=language_name, metavar="NAME", default="english", show_default=True)
 @click.option("--backbone", type=BACKBONE, help="A pretrained net in place of the recipe's.")
 @click.option("--weights", metavar="FILE|ilsvrc|scratch", help="What to start from. By default, ILSVRC's.")
-@click.option("--mean", type=EXISTING_FILE, help="A 256 x 256 mean image in place of the recipe's.")
+@click.option("--mean", type=FILE_NAME, help="A 256 x 256 mean image in place of the recipe's.")
 @click.option(
-    "--head", type=click.Choice([*HEADS, "best"]), help="Inception's to keep. best needs a val.txt."
+    "--head", type=click.Choice([*HEADS, BEST_HEAD]), help="Inception's to keep. best needs a val.txt."
 )
 @click.option(
     "--hierarchy", type=click.FloatRange(0, 100), default=0.0, help="The weight of noun and adjective losses."
 )
 @click.option("--batch", type=click.IntRange(1, 65536), help="In place of the recipe's.")
 @click.option("--rate", type=click.FloatRange(0, 10, min_open=True), help="In place of the recipe's.")
-def bank(dataset: Path, run: Path, engine: str | None, gpu: str | None, **settings: Any) -> None:
+@click.option(
+    "--plateau-window",
+    type=click.IntRange(0),
+    help="In iterations; 0 for no plateau rule. By default, an epoch.",
+)
+def bank(dataset: Path, run: Path, engine: str | None, gpu: str | None, **options: Any) -> None:
     """For an ANP detector bank, from the folder that `pools` wrote."""
-    from pysenti.engines import choose_engine
-    from pysenti.experiments.mvso.prepare import prepare_bank
+    from pysenti.experiments.mvso.prepare import BankSettings, prepare
 
-    prepare_bank(dataset, run, engine=choose_engine(engine, gpu), **settings)
+    prepare(dataset, run, BankSettings(**options), choose_engine(engine, gpu))
 
 
 @command.command("bank-nets")

@@ -14,9 +14,9 @@ from pysenti.cli.options import EXISTING_FOLDER, FOLDER
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, show_default=True)
 def command(dataset: Path, run: Path, images: Path | None, seed: int) -> None:
     """Train and score the SIFT+RGB baseline on labelled photos."""
+    from pysenti.experiments.accuracy import summary
     from pysenti.experiments.label_lists import LabelledPhotos
     from pysenti.experiments.run_folder import RunFolder
-    from pysenti.experiments.shin.classifiers.results import summary
     from pysenti.experiments.shin.classifiers.sift import run_sift
 
     photos = LabelledPhotos.read(dataset, images)

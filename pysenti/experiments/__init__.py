@@ -1,1 +1,1 @@
-"""What follows training in a run folder: the model, its scores, and the papers' tables."""
+"""The papers' experiments: preparing a run folder, packaging its model, scoring it, and the tables."""

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pysenti.base.errors import PysentiError
-from pysenti.base.files import files_fingerprint, fingerprint, write_text
+from pysenti.base.files import fingerprint, write_text
 from pysenti.base.tables import is_empty_row, whole_number
 from pysenti.base.text_files import read_labels, read_lines
 from pysenti.captioning.dataset import SPLITS
+from pysenti.experiments.recipe import is_format_1, photos_checksum
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,17 @@ class LabelledPhotos:
     def pairs(self, split: str) -> list[tuple[str, int]]:
         return [(photo, label) for photo, labels in self.splits[split].items() for label in labels]
 
+    def photos(self) -> list[str]:
+        return [photo for photos in self.splits.values() for photo in photos]
+
+    def for_run(self, run: Path) -> LabelledPhotos:
+        """These lists, or the run's own if it is of format 1 and has all these photos."""
+        own = LabelledPhotos.read(run / "dataset") if is_format_1(run) else None
+        return own if own and set(self.photos()) <= set(own.photos()) else self
+
+    def most_labels(self) -> int:
+        return max(map(len, self.splits["train"].values()))
+
     def rows(self) -> int:
         return sum(len(labels) for photos in self.splits.values() for labels in photos.values())
 
@@ -54,7 +66,7 @@ class LabelledPhotos:
             "classes": len(self.classes),
             "size": sum(map(len, self.splits.values())),
             "data_checksum": fingerprint(self.classes, named),
-            "photos": files_fingerprint(photo for photos in self.splits.values() for photo in photos),
+            "photos": photos_checksum(self.photos()),
         }
 
 

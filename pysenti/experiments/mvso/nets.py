@@ -1,14 +1,25 @@
-"""An architecture with a new last layer for a bank's classes: section 3 of the MVSO report."""
+"""A bank's net, with the sizes and the names for its classes and its language: section 3 of the MVSO report."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from math import prod
+from typing import Sequence
 
+from pysenti.detection.hierarchy import LEVELS
 from pysenti.detection.names import LANGUAGE_CODES
-from pysenti.encoders.backbones import BACKBONES
+from pysenti.encoders.cnn import Cnn
+from pysenti.experiments.classifier_nets import (
+    ONLY_HEAD,
+    backbone_net,
+    deploy_net,
+    fit_head,
+    in_stages,
+    rename_blob,
+    scores_blob,
+)
 from pysenti.experiments.mvso.recipes import HEADS
-from pysenti.formats.nets import cut, find_layer
+from pysenti.formats.nets import cut, find_layer, resolve
 from pysenti.formats.prototxt import packaged_net
 from pysenti.formats.schema import Message
 from pysenti.formats.shapes import infer_shapes
@@ -19,34 +30,59 @@ WIDENED_ABOVE = 2048
 
 @dataclass(frozen=True)
 class BankNet:
-    body: Message  # from the Input layer to the last layer of each head, with no Softmax
+    net: Message  # for training
     heads: dict[str, str]  # the name of each one's last layer, which is that of its blob too
-    usual_head: str
+    usual_head: str = ONLY_HEAD
 
     @property
     def crop(self) -> int:
-        return self.body.layer[0].input_param.shape[0].dim[-1]
+        return self.net.layer[0].transform_param.crop_size
+
+    @property
+    def body(self) -> Message:
+        """From an Input layer to the last layer of each head."""
+        return cut(resolve(self.net), {"data": (1, 3, self.crop, self.crop)}, list(self.heads.values()))
 
     def deploy(self, head: str | None = None) -> Message:
-        """The final net, cut after one head."""
-        scores = self.heads[head or self.usual_head]
-        net = cut(self.body, {"data": (1, 3, self.crop, self.crop)}, [scores])
-        net.layer.add(name="prob", type="Softmax", bottom=[scores], top=["prob"])
-        return net
+        return deploy_net(self.net, head or self.usual_head)
 
 
 def bank_net(architecture: str, classes: int, language: str) -> BankNet:
-    """`architecture` is caffenet, inception or a backbone."""
-    net = BACKBONES[architecture].net() if architecture in BACKBONES else packaged_net(architecture)
-    del net.layer[-1]
-    code = LANGUAGE_CODES.get(language, "anp")
-    if architecture == "inception":
-        return _inception(net, classes, code)
-    if architecture in BACKBONES:
-        _thaw(net)
-    last = net.layer[-1]
-    _replace(net, last, f"{last.name}_{code}", classes, lr_mult=10 if architecture in BACKBONES else 2)
-    return BankNet(net, {"main": last.name}, "main")
+    """`architecture` is one of the report's: caffenet or inception."""
+    width = auxiliary_width(classes)
+    net = in_stages(packaged_net(architecture), ["training", "wide"] if width else ["training"])
+    for layer in (layer for layer in net.layer if layer.name.endswith("/fc_expand")):
+        layer.inner_product_param.num_output = width
+    heads = {}
+    for head in HEADS if architecture == "inception" else [ONLY_HEAD]:
+        last = next(layer for layer in net.layer if scores_blob(net, head) in layer.top)
+        heads[head] = "_".join(_code(language) if part == "en" else part for part in last.name.split("_"))
+        fit_head(net, last, heads[head], classes)
+        rename_blob(net.layer, last.top[0], last.name)
+    return BankNet(net, heads, ONLY_HEAD if ONLY_HEAD in heads else "loss2" if width else "loss3")
+
+
+def backbone_bank(cnn: Cnn, classes: int, language: str) -> BankNet:
+    net = backbone_net(cnn, ["bank", "photos", "softmax"], _code(language), classes)
+    name = next(layer.name for layer in net.layer if "scores" in layer.top)
+    rename_blob(net.layer, "scores", name)
+    for layer in net.layer:
+        # With fixed statistics, ResNet's Scale layers and first stages would diverge at the recipes' rate.
+        is_early_resnet = layer.name == "conv1" or layer.name.startswith(("layer1.", "layer2."))
+        if layer.type == "Convolution" and not is_early_resnet:
+            layer.param[0].lr_mult = 1
+            for bias in layer.param[1:]:
+                bias.lr_mult, bias.decay_mult = 2, 0
+    return BankNet(net, {ONLY_HEAD: name})
+
+
+def add_hierarchy(bank: BankNet, head: str, weight: float, sizes: Sequence[int]) -> None:
+    extra = packaged_net("hierarchy")
+    rename_blob(extra.layer, "features", find_layer(bank.net, bank.heads[head]).bottom[0])
+    for level, size in zip(LEVELS, sizes):
+        find_layer(extra, f"{level}_scores").inner_product_param.num_output = size
+        find_layer(extra, f"{level}_loss").loss_weight.append(weight)
+    bank.net.layer.extend(extra.layer)
 
 
 def auxiliary_width(classes: int) -> int | None:
@@ -59,34 +95,5 @@ def parameter_count(net: Message) -> int:
     return sum(prod(shape) for step in steps for shape in step.params)
 
 
-def _inception(net: Message, classes: int, code: str) -> BankNet:
-    """Names, multipliers and dropout follow the released English net."""
-    width, heads = auxiliary_width(classes), {}
-    for head in HEADS:
-        heads[head] = f"{head}/classifier_{code}"
-        if width and head != "loss3":
-            heads[head] += "_expand"
-            _replace(net, find_layer(net, f"{head}/fc"), f"{head}/fc_expand", width, lr_mult=10)
-            find_layer(net, f"{head}/drop_fc").dropout_param.dropout_ratio = 0.6
-        _replace(net, find_layer(net, f"{head}/classifier"), heads[head], classes, lr_mult=10)
-    return BankNet(net, heads, "loss2" if width else "loss3")
-
-
-def _replace(net: Message, layer: Message, name: str, outputs: int, lr_mult: float) -> None:
-    """Under a new name, the layer starts fresh. As everywhere, the bias learns twice as fast."""
-    old = layer.top[0]
-    for other in net.layer:
-        for blobs in (other.bottom, other.top):
-            blobs[:] = [name if blob == old else blob for blob in blobs]
-    layer.name, layer.inner_product_param.num_output = name, outputs
-    layer.param[0].lr_mult, layer.param[1].lr_mult = lr_mult, 2 * lr_mult
-
-
-def _thaw(net: Message) -> None:
-    """With fixed statistics, ResNet's Scale layers and first stages would diverge at the recipes' rate."""
-    for layer in net.layer:
-        is_early_resnet = layer.name == "conv1" or layer.name.startswith(("layer1.", "layer2."))
-        if layer.type == "Convolution" and not is_early_resnet:
-            layer.param[0].lr_mult = 1
-            for bias in layer.param[1:]:
-                bias.lr_mult, bias.decay_mult = 2, 0
+def _code(language: str) -> str:
+    return LANGUAGE_CODES.get(language, "anp")

@@ -3,40 +3,37 @@
 from __future__ import annotations
 
 import hashlib
+from dataclasses import replace
 from math import ceil
 from pathlib import Path
 
 import numpy as np
 
-from data_tools.image_lmdb import MEAN_FILE, build_lmdb
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import fingerprint
 from pysenti.base.progress import note
 from pysenti.detection.hierarchy import level_labels
 from pysenti.detection.names import LANGUAGES
 from pysenti.engines import Engine
+from pysenti.experiments.classifier_nets import subtract_mean
+from pysenti.experiments.fine_tuning import write_photo_lmdbs
 from pysenti.experiments.label_lists import LabelledPhotos
-from pysenti.experiments.mvso.nets import BankNet, bank_net
-from pysenti.experiments.mvso.recipes import RECIPES
+from pysenti.experiments.mvso.nets import BankNet, add_hierarchy, backbone_bank, bank_net
+from pysenti.experiments.mvso.recipes import BEST_HEAD, RECIPES
 from pysenti.experiments.mvso.report import BANK_LANGUAGES, POOLS
-from pysenti.experiments.mvso.results import BEST_HEAD
-from pysenti.experiments.mvso.scratch import start_from_scratch
+from pysenti.experiments.mvso.results import BankSettings
 from pysenti.experiments.mvso.solver import bank_solver
-from pysenti.experiments.mvso.start import choose_start
-from pysenti.experiments.mvso.training_net import training_net
+from pysenti.experiments.mvso.start import ILSVRC, SCRATCH, Start, backbone_start, report_start
+from pysenti.experiments.recipe import fill_run
 from pysenti.experiments.run_folder import RunFolder
-from pysenti.experiments.shin.classifiers.results import STORED_SIZE
-from pysenti.experiments.training_files import common_settings, write_training_files
-from pysenti.formats.blobs import read_mean, write_mean, write_weights
-from pysenti.formats.nets import find_layer
+from pysenti.formats.blobs import write_weights
 from pysenti.formats.network import Network
-from pysenti.formats.prototxt import packaged_net, packaged_solver, to_text, write_prototxt
+from pysenti.formats.prototxt import packaged_solver, write_prototxt
 from pysenti.formats.records import array_record, open_records, write_records
-from pysenti.formats.schema import TEST, TRAIN, Message
-from pysenti.training.plateau import plateau_request
+from pysenti.formats.schema import TRAIN, Message
 
-TEST_BATCH = 32
 BACKBONE_PASS = 32  # photos at a time: a whole batch of VGG or ResNet does not fit in memory
+MIN_PLATEAU_WINDOW = 100  # iterations; shorter means are too noisy
 
 
 def write_deploy_nets(runs: Path) -> None:
@@ -48,114 +45,98 @@ def write_deploy_nets(runs: Path) -> None:
                 note(f"{folder} holds a run, whose deploy.prototxt stays")
             else:
                 write_prototxt(
-                    folder / "deploy.prototxt", bank_net(recipe.architecture, classes, language).deploy()
+                    folder / "deploy.prototxt", bank_net(_net_name(name), classes, language).deploy()
                 )
 
 
-def prepare_bank(
-    pools: Path,
-    out: Path,
-    *,
-    recipe: str,
-    language: str,
-    backbone: str | None,
-    weights: str | None,
-    mean: Path | None,
-    head: str | None,
-    hierarchy: float,
-    batch: int | None,
-    rate: float | None,
-    engine: Engine,
-    seed: int,
-    max_iter: int | None,
-) -> None:
-    method, datasets = RECIPES[recipe], _read_pools(pools)
-    if method.pool not in datasets:
-        raise PysentiError(f"{pools}: there is no {method.pool} pool: too few ANPs have enough such photos")
+def prepare(pools: Path, out: Path, settings: BankSettings, engine: Engine) -> None:
+    recipe, datasets, language = RECIPES[settings.bank], _read_pools(pools), settings.language
+    if recipe.pool not in datasets:
+        raise PysentiError(f"{pools}: there is no {recipe.pool} pool: too few ANPs have enough such photos")
     if language not in LANGUAGES:
         note(
             f"{language} is not one of MVSO's languages; its adjectives are taken to come before their nouns"
         )
-    dataset, architecture = datasets[method.pool], backbone or method.architecture
-    bank = bank_net(architecture, len(dataset.classes), language)
-    head = _checked_head(bank, head, dataset)
-    heads = list(bank.heads) if head == BEST_HEAD else [head]
-    start = choose_start(bank, architecture, heads, weights, mean, method.true_mean)
-    templates = (bank.body, packaged_net("bank"), packaged_solver(f"anp_{method.architecture}"))
-    settings = {
+    dataset = datasets[recipe.pool].for_run(out)
+    bank = bank_net(_net_name(settings.bank), len(dataset.classes), language)
+    batch = settings.batch or bank.net.layer[0].data_param.batch_size
+    bank, start = _net_and_start(bank, dataset, settings)
+    head = bank.usual_head if settings.head in (None, BEST_HEAD) else str(settings.head)
+    levels, epoch = level_labels(dataset.classes, language), ceil(len(dataset.pairs("train")) / batch)
+    if settings.hierarchy:
+        add_hierarchy(bank, head, settings.hierarchy, levels.max(axis=1) + 1)
+    passes = ceil(batch / (BACKBONE_PASS * (len(engine.gpus) or 1))) if settings.backbone else 1
+    for layer in bank.net.layer:
+        if layer.type == "Data" and layer.include[0].phase == TRAIN:
+            layer.data_param.batch_size = ceil(batch / passes)
+    subtract_mean(bank.net, start.mean)
+    window, architecture = settings.plateau_window, settings.backbone or _net_name(settings.bank)
+    window = max(epoch, MIN_PLATEAU_WINDOW) if window is None and recipe.plateaus else window
+    used = replace(
+        settings, backbone=architecture, head=settings.head or head, batch=batch, plateau_window=window
+    )
+    mean = None if start.mean is None else hashlib.sha256(start.mean.tobytes()).hexdigest()
+    record = {
         "experiment": "anp",
-        "bank": recipe,
-        "language": language,
+        **used.record(engine),
         "architecture": architecture,
         **dataset.description(),
         "pools": fingerprint([(pool.classes, pool.pairs("test")) for pool in datasets.values()]),
         "coverage": {name: [len(pool.classes), pool.rows()] for name, pool in datasets.items()},
         "start": start.name,
-        "network": Network(bank.body, start.weights).checksum(),
-        "mean": "training photos" if start.mean is None else hashlib.sha256(start.mean.tobytes()).hexdigest(),
-        "head": head,
-        "hierarchy": hierarchy,
-        "batch": batch or method.batch,
-        "rate": rate,
-        "recipe": fingerprint(*map(to_text, templates), method.epochs),
-        **common_settings(architecture, weights, engine, seed, max_iter),
+        "network": fingerprint(Network(bank.body, start.weights).checksum(), mean),
     }
-    run = RunFolder(out, settings)
-    with run.claim(ready=run.solver) as unfilled:
-        if not unfilled:
-            return
+    run = RunFolder(out, record)
+
+    def solver_for(max_iter: int | None) -> Message:
+        solver = bank_solver(settings.bank, epoch, max_iter)
+        solver.base_lr = settings.rate or solver.base_lr
+        if settings.backbone:
+            solver.iter_size = passes
+        return solver
+
+    def write_data() -> None:
         dataset.write(out / "dataset")
-        records = {
-            split: build_lmdb(pairs, out / f"{split}_lmdb", size=STORED_SIZE, seed=seed).records
-            for split in ("train", "val")
-            if (pairs := dataset.pairs(split))
-        }
-        write_mean(
-            out / MEAN_FILE, read_mean(out / "train_lmdb" / MEAN_FILE) if start.mean is None else start.mean
-        )
-        kept = bank.usual_head if head == BEST_HEAD else head
-        write_prototxt(out / "deploy.prototxt", bank.deploy(kept))
-        write_weights(out / "start.caffemodel", start.weights or start_from_scratch(bank, seed))
-        levels = level_labels(dataset.classes, language)
-        if hierarchy:
+        write_photo_lmdbs(run, dataset, start.mean)
+        if settings.hierarchy:
             _write_levels(out / "train_lmdb", levels)
-        epoch = ceil(records["train"] / settings["batch"])
-        solver, window = bank_solver(method.architecture, max_iter or method.epochs * epoch, epoch)
-        solver.base_lr = rate or solver.base_lr
-        if backbone:
-            solver.iter_size = ceil(settings["batch"] / (BACKBONE_PASS * settings["workers"]))
-        nets = {
-            phase: training_net(bank, phase, kept, hierarchy, levels.max(axis=1) + 1)
-            for phase in (TRAIN, TEST)
-        }
-        _feed(nets[TRAIN], ceil(settings["batch"] / solver.iter_size), out / MEAN_FILE)
-        _feed(nets[TEST], min(TEST_BATCH, records.get("val", 1)), out / MEAN_FILE)
-        write_training_files(run, nets, solver, records, plateau_request(window) if window else "")
+        write_prototxt(out / "deploy.prototxt", bank.deploy(head))
+        names = {layer.name for layer in bank.net.layer}
+        write_weights(run.start, {name: blobs for name, blobs in start.weights.items() if name in names})
+
+    fill_run(run, bank.net, solver_for, len(dataset.pairs("val")), write_data)
+
+
+def _net_name(recipe: str) -> str:
+    return Path(packaged_solver(f"anp_{recipe}").net).stem
+
+
+def _net_and_start(bank: BankNet, dataset: LabelledPhotos, settings: BankSettings) -> tuple[BankNet, Start]:
+    """The report's net, or the backbone that takes its place."""
+    if settings.head and (settings.backbone or len(bank.heads) == 1):
+        raise PysentiError(f"{settings.backbone or bank.net.name} has one head; HEAD= is for Inception")
+    if settings.head == BEST_HEAD and not dataset.splits["val"]:
+        raise PysentiError("choosing the best head needs validation photos; give `pools` a --val above 0")
+    if settings.weights not in (None, ILSVRC, SCRATCH) and not Path(str(settings.weights)).is_file():
+        raise PysentiError(
+            f"{settings.weights}: no such file. The weights are a caffemodel, {ILSVRC} or {SCRATCH}"
+        )
+    if not settings.backbone:
+        heads = list(bank.heads) if settings.head == BEST_HEAD else [settings.head or bank.usual_head]
+        return bank, report_start(bank, _net_name(settings.bank), heads, settings)
+    if settings.weights == SCRATCH:
+        raise PysentiError(
+            f"{settings.backbone} is a pretrained backbone; only the report's nets start from scratch"
+        )
+    settings = replace(settings, weights=None if settings.weights == ILSVRC else settings.weights)
+    cnn = settings.cnn()
+    return backbone_bank(cnn, len(dataset.classes), settings.language), backbone_start(cnn, settings)
 
 
 def _read_pools(folder: Path) -> dict[str, LabelledPhotos]:
     if not (folder / "hybrid").is_dir():
         raise PysentiError(f"{folder}: not a folder that `pysenti-data pools` wrote")
     return {name: LabelledPhotos.read(folder / name) for name in POOLS if (folder / name).is_dir()}
-
-
-def _checked_head(bank: BankNet, head: str | None, dataset: LabelledPhotos) -> str:
-    if head and len(bank.heads) == 1:
-        raise PysentiError(f"{bank.body.name} has one head; HEAD= is for Inception")
-    if head == BEST_HEAD and not dataset.splits["val"]:
-        raise PysentiError("choosing the best head needs validation photos; give `pools` a --val above 0")
-    return head or bank.usual_head
-
-
-def _feed(net: Message, batch: int, mean_path: Path) -> None:
-    for layer in net.layer:
-        if layer.type == "Data":
-            layer.data_param.batch_size = batch
-    transform, mean = find_layer(net, "photos").transform_param, read_mean(mean_path)
-    if mean.size > 3:
-        transform.mean_file = str(mean_path)
-    else:
-        transform.mean_value.extend(mean.ravel().tolist())
 
 
 def _write_levels(lmdb: Path, levels: np.ndarray) -> None:

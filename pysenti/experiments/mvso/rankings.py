@@ -13,14 +13,14 @@ from typing import Iterable, Sequence
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from pysenti.analysis.detector import SCORE_BLOB
 from pysenti.base.files import fingerprint
 from pysenti.detection.hierarchy import level_labels
 from pysenti.encoders.cache import fill_chunks, plan_chunks, report_unreadable
-from pysenti.encoders.encoder import Cnn, Encoder
+from pysenti.encoders.cnn import Cnn
+from pysenti.encoders.encoder import Encoder
 from pysenti.engines import Engine
-
-TOP = 5
+from pysenti.experiments.accuracy import TOP, best_classes, top_k
+from pysenti.models.folder import SCORE_BLOB
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +30,9 @@ class Rankings:
 
     def accuracy(self, pairs: Iterable[tuple[str, int]], level: int = 0) -> dict[str, float]:
         """Top-1 and top-5 over (photo, class) pairs, and how many of them could be scored."""
-        rows = [
-            self.best[photo][level] == self.labels[level, label]
-            for photo, label in pairs
-            if photo in self.best
-        ]
-        hits = np.reshape(rows, (-1, TOP))
-        shares = {f"top{k}": float(hits[:, :k].sum() / max(len(hits), 1)) for k in (1, TOP)}
-        return {**shares, "photos": len(hits)}
+        cases = [(photo, label) for photo, label in pairs if photo in self.best]
+        guesses = np.reshape([self.best[photo][level] for photo, _ in cases], (-1, TOP))
+        return {**top_k(guesses, [self.labels[level, label] for _, label in cases]), "photos": len(cases)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +44,12 @@ class _Ranker(Encoder):
         return fingerprint(super().identity, self.labels.tolist())
 
     def _forward(self, views: list[np.ndarray]) -> np.ndarray:
-        """A noun's score is the sum of its ANPs', and so is an adjective's. -1 pads a short level."""
+        """A noun's score is the sum of its ANPs', and so is an adjective's."""
         scores = super()._forward(views).reshape(len(views[0]), -1)
-        best = np.full((len(scores), len(self.labels), TOP), -1)
-        for level, labels in enumerate(self.labels):
-            members = csr_matrix((np.ones(len(labels)), (np.arange(len(labels)), labels)))
-            order = np.argsort(-(scores @ members), axis=1, kind="stable")[:, :TOP]
-            best[:, level, : order.shape[1]] = order
-        return best
+        members = (
+            csr_matrix((np.ones(len(labels)), (np.arange(len(labels)), labels))) for labels in self.labels
+        )
+        return np.stack([best_classes(scores @ level) for level in members], axis=1)
 
 
 def rank_photos(

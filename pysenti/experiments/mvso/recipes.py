@@ -1,4 +1,4 @@
-"""The report's three ways to train a bank: sections 3 and 4.2."""
+"""The report's three ways to train a bank: sections 3 and 4.2. solvers/anp_NAME.prototxt has the rest."""
 
 from __future__ import annotations
 
@@ -8,15 +8,14 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Recipe:
     pool: str
-    architecture: str  # names its net and its solver
-    batch: int
-    epochs: int
     true_mean: bool  # of the training photos, and not ILSVRC's
+    plateaus: bool  # whether the rate falls when the training loss stalls
 
 
 RECIPES = {
-    "caffenet": Recipe("hybrid", "caffenet", batch=256, epochs=90, true_mean=False),
-    "inception": Recipe("hybrid", "inception", batch=64, epochs=60, true_mean=True),
-    "tagpool": Recipe("tag", "caffenet", batch=256, epochs=80, true_mean=True),
+    "caffenet": Recipe("hybrid", true_mean=False, plateaus=True),
+    "inception": Recipe("hybrid", true_mean=True, plateaus=False),
+    "tagpool": Recipe("tag", true_mean=True, plateaus=True),
 }
 HEADS = ("loss1", "loss2", "loss3")  # Inception's two auxiliary heads and its main one
+BEST_HEAD = "best"

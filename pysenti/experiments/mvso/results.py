@@ -1,54 +1,65 @@
-"""A detector bank's run: its model folder and its accuracy."""
+"""A detector bank's run: its settings, its model folder and its accuracy."""
 
 from __future__ import annotations
 
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Sequence
 
 from pysenti.base.errors import PysentiError
 from pysenti.detection.hierarchy import LEVELS
-from pysenti.encoders.encoder import Cnn
+from pysenti.encoders.cnn import Cnn
 from pysenti.engines import Engine
+from pysenti.experiments.accuracy import TOP, summary, top_k
+from pysenti.experiments.fine_tuning import trained_cnn
 from pysenti.experiments.label_lists import LabelledPhotos
-from pysenti.experiments.mvso.nets import bank_net, parameter_count
-from pysenti.experiments.mvso.rankings import TOP, Rankings, rank_photos
+from pysenti.experiments.mvso.nets import parameter_count
+from pysenti.experiments.mvso.rankings import Rankings, rank_photos
+from pysenti.experiments.mvso.recipes import BEST_HEAD, HEADS
+from pysenti.experiments.recipe import Settings
 from pysenti.experiments.run_folder import RunFolder
-from pysenti.experiments.shin.classifiers.results import STORED_SIZE, summary
-from pysenti.formats.blobs import read_mean
-from pysenti.formats.network import Network
-from pysenti.formats.prototxt import read_net
+from pysenti.formats.prototxt import write_prototxt
 from pysenti.models.folder import ModelFolder, write_cnn, write_settings
-from pysenti.photos.decoding import Preprocessing
 from pysenti.training.logs import read_seconds
 
 __all__ = ["evaluate", "package", "summary"]
 
-BEST_HEAD = "best"
+
+@dataclass(frozen=True)
+class BankSettings(Settings):
+    """None stands for the recipe's own value. The run records the one that it used."""
+
+    bank: str = "caffenet"
+    language: str = "english"
+    mean: str | None = None
+    head: str | None = None
+    hierarchy: float = 0.0
+    batch: int | None = None
+    rate: float | None = None
+    plateau_window: int | None = None  # 0 for no plateau rule
 
 
 def package(run: RunFolder, folder: Path, engine: Engine) -> None:
-    settings, weights = run.settings, run.trained_weights()
-    bank = bank_net(settings["architecture"], settings["classes"], settings["language"])
-    view = Preprocessing(STORED_SIZE, bank.crop, read_mean(run.path / "mean.binaryproto"))
-    nets = {settings["head"]: read_net(run.path / "deploy.prototxt")}
-    if settings["head"] == BEST_HEAD:
-        nets = {head: bank.deploy(head) for head in bank.heads}
-    cnns = {head: Cnn(Network.checked(net, weights, run.last_snapshot()), view) for head, net in nets.items()}
-    val_top1 = {}
-    if settings["head"] == BEST_HEAD:
+    settings, val_top1 = BankSettings.of(run), {}
+    cnns = {
+        head: trained_cnn(run, head)
+        for head in (HEADS if settings.head == BEST_HEAD else [str(settings.head)])
+    }
+    if settings.head == BEST_HEAD:
         dataset = LabelledPhotos.read(run.path / "dataset")
         for head, cnn in cnns.items():
             rankings = rank(run, dataset, list(dataset.splits["val"]), engine, cnn)
             val_top1[head] = rankings.accuracy(dataset.pairs("val"))["top1"]
     head = max(cnns, key=lambda head: val_top1.get(head, 0))
+    write_prototxt(run.path / "deploy.prototxt", cnns[head].network.net)
     shutil.copyfile(run.path / "dataset" / "classes.txt", folder / "labels.txt")
     write_settings(
         folder,
         "classifier",
         cnns=[write_cnn(folder, "bank", cnns[head])],
-        language=settings["language"],
-        data={"dataset": f"anp-{settings['bank']}", "checksum": settings["data_checksum"]},
+        language=settings.language,
+        data={"dataset": f"anp-{settings.bank}", "checksum": run.record["data_checksum"]},
         head={"kept": head, "val_top1": val_top1},
     )
 
@@ -58,7 +69,7 @@ def rank(
 ) -> Rankings:
     """By the run's finished model, unless another CNN is given."""
     cnn = cnn or ModelFolder.open(run.model).cnns()[0]
-    return rank_photos(cnn, dataset.classes, run.settings["language"], photos, engine, run.cache)
+    return rank_photos(cnn, dataset.classes, run.record["language"], photos, engine, run.cache)
 
 
 def evaluate(run: RunFolder, engine: Engine, split: str, out: Path) -> dict[str, Any]:
@@ -69,7 +80,6 @@ def evaluate(run: RunFolder, engine: Engine, split: str, out: Path) -> dict[str,
     if not rankings.best:
         raise PysentiError(f"{run.path}: its dataset has no {split} photo that can be read")
     scores = rankings.accuracy(pairs)
-    frequent = dataset.most_frequent(TOP)
     return {
         "kept_head": model.settings["head"]["kept"],
         "parameters": parameter_count(cnn.network.net),
@@ -78,7 +88,5 @@ def evaluate(run: RunFolder, engine: Engine, split: str, out: Path) -> dict[str,
         "training_seconds": read_seconds(run.log) if run.log.exists() else None,
         "scores": scores,
         "levels": {name: rankings.accuracy(pairs, level) for level, name in enumerate(LEVELS, 1)},
-        "most_frequent": {
-            f"top{k}": sum(label in frequent[:k] for _, label in pairs) / len(pairs) for k in (1, TOP)
-        },
+        "most_frequent": top_k(dataset.most_frequent(TOP), [label for _, label in pairs]),
     }

@@ -14,6 +14,7 @@ from pysenti.experiments.mvso.recipes import RECIPES
 from pysenti.experiments.mvso.report import ACROSS_POOLS, BANK_LANGUAGES, BANKS, POOLS
 from pysenti.experiments.mvso.results import rank
 from pysenti.experiments.plots import plot_coverage
+from pysenti.experiments.recipe import table_name
 from pysenti.experiments.run_folder import RunFolder, finished_runs
 
 TITLES = {
@@ -38,16 +39,16 @@ Row = Sequence[str]
 
 
 def write_bank_tables(folder: Path, engine: Engine) -> str:
-    runs = [run for run in finished_runs(folder) if run.settings["experiment"] == "anp"]
+    runs = [run for run in finished_runs(folder) if run.record["experiment"] == "anp"]
     if not runs:
         raise PysentiError(
             f"{folder}: no finished run of `make anp-caffenet`, `anp-inception` or `anp-tagpool`"
         )
-    runs.sort(key=lambda run: (run.settings["language"], run.path.name))
+    runs.sort(key=lambda run: (run.record["language"], run.path.name))
     tables = {
         number: Table(
             BANK_HEADER,
-            [*(_bank_row(run) for run in runs if run.settings["bank"] == bank), *_report_rows(bank)],
+            [*(_bank_row(run) for run in runs if run.record["bank"] == bank), *_report_rows(bank)],
             "Accuracy in percent. Most frequent: the top-1 of always naming the commonest training class.",
         )
         for number, bank in zip("123", RECIPES)
@@ -70,7 +71,7 @@ def _percents(scores: Mapping[str, float]) -> list[str]:
 
 
 def _start(run: RunFolder) -> str:
-    return "from scratch" if run.settings["start"] == "scratch" else run.settings["start"]
+    return "from scratch" if run.record["start"] == "scratch" else run.record["start"]
 
 
 def _bank_row(run: RunFolder) -> Row:
@@ -81,7 +82,7 @@ def _bank_row(run: RunFolder) -> Row:
     net += "".join(f", on {engine}" for engine in results.get("trained_on", ()))
     seconds = results["training_seconds"]
     return [
-        *(f"ours: {run.path.name}", results["language"], net, _start(run), f"{results['classes']:,}"),
+        *(f"ours: {table_name(run)}", results["language"], net, _start(run), f"{results['classes']:,}"),
         *(
             f"{results['parameters'] / 1e6:.2f}",
             f"{results['photos_trained']:,}",
@@ -95,12 +96,11 @@ def _bank_row(run: RunFolder) -> Row:
 
 
 def _report_rows(bank: str) -> Iterator[Row]:
-    recipe = RECIPES[bank]
-    start = "ILSVRC" if bank == "inception" else "DeepSentiBank"
-    for language, pool, figures in zip(BANK_LANGUAGES, POOLS[recipe.pool], BANKS[bank]):
+    net, start = ("inception", "ILSVRC") if bank == "inception" else ("caffenet", "DeepSentiBank")
+    for language, pool, figures in zip(BANK_LANGUAGES, POOLS[RECIPES[bank].pool], BANKS[bank]):
         (anps, train, test), (parameters, hours, top1, top5) = pool, figures
         yield [
-            *("the report", language, recipe.architecture, start, f"{anps:,}", f"{parameters:.2f}"),
+            *("the report", language, net, start, f"{anps:,}", f"{parameters:.2f}"),
             *(f"{train:,}", f"{test:,}", f"{hours:g}", f"{top1:.2f}", f"{top5:.2f}", *[""] * 5),
         ]
 
@@ -115,11 +115,9 @@ def _report_cross_rows(number: str) -> Iterator[Row]:
 
 def _pairs(runs: Sequence[RunFolder]) -> Iterator[tuple[RunFolder, RunFolder]]:
     """Hybrid and tag-pool banks of one architecture on the same pools."""
-    for hybrid in (run for run in runs if run.settings["bank"] == "caffenet"):
-        for tag in (run for run in runs if run.settings["bank"] == "tagpool"):
-            if all(
-                hybrid.settings[key] == tag.settings[key] for key in ("pools", "language", "architecture")
-            ):
+    for hybrid in (run for run in runs if run.record["bank"] == "caffenet"):
+        for tag in (run for run in runs if run.record["bank"] == "tagpool"):
+            if all(hybrid.record[key] == tag.record[key] for key in ("pools", "language", "architecture")):
                 yield hybrid, tag
 
 
@@ -148,16 +146,16 @@ def _cross_rows(hybrid: RunFolder, tag: RunFolder, engine: Engine) -> Iterator[t
         )
         seen = sum(photo in dataset.splits["train"] for photo, _ in cases)
         counts = (f"{count:,}" for count in (len(shared), scores["photos"], seen))
-        source = (f"ours: {run.path.name}", run.settings["language"], _start(run))
+        source = (f"ours: {table_name(run)}", run.record["language"], _start(run))
         yield number, (*source, test_set, *counts, *_percents(scores))
 
 
 def _coverage(runs: Sequence[RunFolder]) -> dict[str, dict[str, Mapping[str, Sequence[int]]]]:
     """ANPs and photos by source, language and pool."""
     ours: dict[str, Mapping[str, Sequence[int]]] = {}
-    for run in {run.settings["pools"]: run for run in reversed(runs)}.values():
-        language = run.settings["language"]
-        ours[run.path.name if language in ours else language] = run.settings["coverage"]
+    for run in {run.record["pools"]: run for run in reversed(runs)}.values():
+        language = run.record["language"]
+        ours[run.path.name if language in ours else language] = run.record["coverage"]
     report: dict[str, Mapping[str, Sequence[int]]] = {
         language: {pool: (rows[place][0], sum(rows[place][1:])) for pool, rows in POOLS.items()}
         for place, language in enumerate(BANK_LANGUAGES)

@@ -9,7 +9,6 @@ from pysenti.formats.schema import Message
 
 def captioner_net(feature_size: int, vocabulary_size: int, captions_per_record: int = 1) -> Message:
     net = packaged_net("captioner")
-    find_layer(net, "records").data_param.source = ""
     find_layer(net, "fields").slice_param.slice_point[:] = [
         feature_size,
         feature_size + captions_per_record * time_steps(net),

@@ -2,98 +2,116 @@
 
 from __future__ import annotations
 
+import shutil
 from math import ceil, prod
 from pathlib import Path
 
 from pysenti.analysis.feature_file import FeatureBatches, write_features
 from pysenti.base.errors import PysentiError
-from pysenti.base.files import file_sha256, files_fingerprint, fingerprint
+from pysenti.base.files import file_sha256, staged
 from pysenti.captioning.bigrams import Bigrams
 from pysenti.captioning.captioner import BIGRAMS_FILE
-from pysenti.captioning.dataset import load_dataset, save_dataset
+from pysenti.captioning.dataset import CaptionDataset, load_dataset, save_dataset
 from pysenti.captioning.methods import SYSTEMS
 from pysenti.encoders.cached_features import cached_features
-from pysenti.encoders.encoder import FEATURE_BLOB
 from pysenti.engines import Engine
-from pysenti.experiments.run_folder import RunFolder
+from pysenti.experiments.recipe import NET_FILE, edits, fill_run, is_format_1, photos_checksum
+from pysenti.experiments.run_folder import RunFolder, locked
 from pysenti.experiments.shin.captions.net import captioner_net, time_steps
-from pysenti.experiments.shin.captions.records import captions_per_record, write_caption_lmdb
-from pysenti.experiments.shin.captions.results import system_cnns
-from pysenti.experiments.training_files import adopt_twin_training, common_settings, write_training_files
+from pysenti.experiments.shin.captions.records import captions_per_record, record_count, write_caption_lmdb
+from pysenti.experiments.shin.captions.results import CaptionSettings
 from pysenti.formats.nets import find_layer, resolve
-from pysenti.formats.prototxt import packaged_solver, to_text, write_prototxt
-from pysenti.formats.schema import TEST, TRAIN
+from pysenti.formats.prototxt import packaged_solver, read_net, read_solver, write_prototxt
+from pysenti.formats.schema import Message
 
-EPOCHS = 8
-MIN_ITERATIONS = 300  # a small dataset needs more than EPOCHS to learn a sentence
+MIN_ITERATIONS = 300  # a small dataset needs more than the solver's epochs to learn a sentence
 
 
-def prepare_captioner(
-    dataset_folder: Path,
+def prepare(
+    dataset: CaptionDataset,
     out: Path,
-    *,
-    system: str,
-    backbone: str,
-    weights: Path | None,
-    second_model: Path | None,
-    bigrams: Path | None,
+    settings: CaptionSettings,
     engine: Engine,
-    seed: int,
-    max_iter: int | None,
+    bigrams: Path | None = None,
+    lstm_from: Path | None = None,
 ) -> None:
-    method, dataset = SYSTEMS[system], load_dataset(dataset_folder)
-    if method.second_model and not second_model:
-        raise PysentiError(
-            f"the {system} system needs {method.second_model}=, the model folder of its second network"
-        )
+    """`lstm_from` is a trained run of another system with the same LSTM, which this one then need not train."""
+    method, dataset, cnns = SYSTEMS[settings.system], _for_run(dataset, lstm_from or out), settings.cnns()
     if method.insert != "none" and not dataset.vocabulary.terms:
         raise PysentiError(
             "the training captions have no sentiment term that occurs twice, so none can be inserted"
         )
-    second_model = second_model if method.second_model else None
     counts = Bigrams.read(bigrams, dataset.vocabulary) if method.insert == "bigram" else None
-    cnns = system_cnns(backbone, weights, second_model)
     slots = captions_per_record(dataset.splits["train"])
-    feature_size = sum(prod(cnn.shape(FEATURE_BLOB)) for cnn in cnns)
-    net, solver = (
-        captioner_net(feature_size, len(dataset.vocabulary.words), slots),
-        packaged_solver("captioner"),
+    net = captioner_net(sum(prod(cnn.shape(cnn.blob)) for cnn in cnns), len(dataset.vocabulary.words), slots)
+    epoch = ceil(
+        record_count(dataset.splits["train"], slots) / find_layer(net, "records").data_param.batch_size
     )
-    settings = {
+    record = {
         "experiment": "captions",
-        "system": system,
+        **settings.record(engine),
         "dataset": dataset.name,
         "data_checksum": dataset.checksum,
-        "photos": files_fingerprint(photo.path for photos in dataset.splits.values() for photo in photos),
-        "second_model": second_model and str(second_model),
-        "networks": [cnn.identity(FEATURE_BLOB) for cnn in cnns],
+        "photos": photos_checksum(_photos(dataset)),
+        "networks": [cnn.identity(cnn.blob) for cnn in cnns],
         "bigrams": file_sha256(bigrams) if counts and bigrams else None,
-        "recipe": fingerprint(to_text(net), to_text(solver), EPOCHS),
-        **common_settings(backbone, weights, engine, seed, max_iter),
     }
-    run = RunFolder(out, settings)
-    with run.claim(ready=run.solver) as unfilled:
-        if not unfilled:
-            return
+    run = RunFolder(out, record)
+
+    def solver_for(max_iter: int | None) -> Message:
+        solver = packaged_solver("captioner")
+        solver.max_iter = max_iter or max(solver.max_iter // solver.test_interval * epoch, MIN_ITERATIONS)
+        solver.snapshot = solver.test_interval = max(epoch, MIN_ITERATIONS // 3)
+        return solver
+
+    def features(split: str) -> FeatureBatches:
+        return cached_features(cnns, None, [photo.path for photo in dataset.splits[split]], engine, run.cache)
+
+    def write_data() -> None:
         save_dataset(dataset, out / "dataset")
         write_prototxt(out / "deploy.prototxt", resolve(net, stages=["step"]))
         if counts:
             counts.save(out / BIGRAMS_FILE)
-
-        def features(split: str) -> FeatureBatches:
-            return cached_features(
-                cnns, FEATURE_BLOB, [photo.path for photo in dataset.splits[split]], engine, run.cache
-            )
-
-        layout = (dataset.vocabulary, slots, time_steps(net), seed)
-        records = {
-            split: write_caption_lmdb(out / f"{split}_lmdb", dataset.splits[split], features(split), *layout)
-            for split in ("train", "val")
-        }
+        layout = (dataset.vocabulary, slots, time_steps(net), settings.seed)
+        for split in ("train", "val"):
+            write_caption_lmdb(out / f"{split}_lmdb", dataset.splits[split], features(split), *layout)
         for split in ("val", "test"):
             write_features(out / f"{split}_features.npy", features(split))
-        epoch = ceil(records["train"] / find_layer(net, "records").data_param.batch_size)
-        solver.max_iter = max_iter or max(EPOCHS * epoch, MIN_ITERATIONS)
-        solver.snapshot = solver.test_interval = max(epoch, MIN_ITERATIONS // 3)
-        write_training_files(run, {phase: resolve(net, phase) for phase in (TRAIN, TEST)}, solver, records)
-        adopt_twin_training(run, ignoring={"system", "bigrams"})
+
+    with locked(out):
+        fill_run(run, net, solver_for, record_count(dataset.splits["val"], slots), write_data)
+        if lstm_from and not (run.is_packaged() or run.last_snapshot("solverstate").exists() or edits(run)):
+            _take_lstm(RunFolder.open(lstm_from), run)
+
+
+def _photos(dataset: CaptionDataset) -> list[str]:
+    return [photo.path for photos in dataset.splits.values() for photo in photos]
+
+
+def _for_run(dataset: CaptionDataset, run: Path) -> CaptionDataset:
+    own = load_dataset(run / "dataset") if is_format_1(run) else None
+    return own if own and set(_photos(dataset)) <= set(_photos(own)) else dataset
+
+
+def _take_lstm(source: RunFolder, run: RunFolder) -> None:
+    """The net and the solver come along, so that the run says how its LSTM was trained."""
+    if changed := [key for key in source.differences(run.record) if key not in ("system", "bigrams")]:
+        raise PysentiError(
+            f"{source.path}: its LSTM is not this run's, since they differ in {', '.join(changed)}"
+        )
+    source.trained_weights()
+    net, solver, own = read_net(source.net), read_solver(source.solver), read_solver(run.solver)
+    for data in (layer.data_param for layer in net.layer if layer.type == "Data"):
+        data.source = str(run.path / Path(data.source).name)
+    solver.ClearField("train_net")
+    solver.ClearField("test_net")
+    solver.net, solver.snapshot_prefix = own.net, own.snapshot_prefix
+    write_prototxt(run.path / NET_FILE, net)
+    write_prototxt(run.solver, solver)
+    copies = {source.log: run.log} if source.log.exists() else {}
+    copies.update(
+        {source.last_snapshot(kind): run.last_snapshot(kind) for kind in ("caffemodel", "solverstate")}
+    )
+    for original, copy in copies.items():
+        with staged(copy) as draft:
+            shutil.copyfile(original, draft)

@@ -23,6 +23,10 @@ def captions_per_record(photos: Sequence[CaptionedPhoto]) -> int:
     return min(MAX_CAPTIONS_PER_RECORD, median_high(len(photo.captions) for photo in photos))
 
 
+def record_count(photos: Sequence[CaptionedPhoto], slots: int) -> int:
+    return sum(-(-len(photo.captions) // slots) for photo in photos)
+
+
 def caption_rows(captions: Sequence[list[int]], slots: int, steps: int) -> np.ndarray:
     """Input words, then target words. A caption that is cut short has no end to learn."""
     rows = np.full((2, slots, steps), END, np.float32)
@@ -45,8 +49,7 @@ def write_caption_lmdb(
 ) -> int:
     """Streams the features into shuffled places. Returns the number of records."""
     captions = {photo.path: photo.captions for photo in photos}
-    count = sum(-(-len(photo.captions) // slots) for photo in photos)
-    places = iter(np.random.RandomState(seed).permutation(count))
+    places = iter(np.random.RandomState(seed).permutation(record_count(photos, slots)))
 
     def records() -> Iterator[tuple[bytes, bytes]]:
         for names, rows in features:

@@ -1,27 +1,30 @@
-"""A trained captioner's run: its model folder, its captions and its scores."""
+"""A trained captioner's run: its settings, its model folder, its captions and its scores."""
 
 from __future__ import annotations
 
 import shutil
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
 from pysenti.analysis.feature_file import read_features
-from pysenti.analysis.gallery import PHOTOS_PER_PAGE, write_gallery
-from pysenti.analysis.result_file import json_line
-from pysenti.base.errors import PysentiError
+from pysenti.analysis.gallery import write_gallery
+from pysenti.analysis.rows import json_line
+from pysenti.base.errors import PysentiError, some_of
 from pysenti.base.files import write_json, write_text
 from pysenti.base.progress import note
 from pysenti.captioning.captioner import BIGRAMS_FILE, Captioner
 from pysenti.captioning.dataset import VOCABULARY_FILE, load_dataset
 from pysenti.captioning.methods import SYSTEMS
 from pysenti.captioning.vocabulary import caption_words
-from pysenti.encoders.encoder import FEATURE_BLOB, Cnn, backbone_cnn
+from pysenti.encoders.cnn import Cnn
 from pysenti.engines import Engine
+from pysenti.experiments.recipe import Settings
 from pysenti.experiments.run_folder import RunFolder
+from pysenti.formats.nets import resolve
 from pysenti.formats.network import Network
-from pysenti.formats.prototxt import read_net
+from pysenti.formats.prototxt import read_net, write_prototxt
 from pysenti.models.folder import ModelFolder, write_cnn, write_network, write_settings
 from pysenti.scoring import METRICS
 from pysenti.scoring import evaluate as score_captions
@@ -29,43 +32,58 @@ from pysenti.scoring import evaluate as score_captions
 BEAM = 3
 LENGTH_POWER = 0.5  # chosen on Flickr8k's dev list
 PHOTOS_PER_SEARCH = 128
+GALLERY_PHOTOS = 200
 
 
-def system_cnns(backbone: str, weights: Path | None, second_model: Path | None) -> list[Cnn]:
-    """The object network, then any second one."""
-    if not second_model:
-        return [backbone_cnn(backbone, weights)]
-    second = ModelFolder.open(second_model)
-    second.require_kind("classifier")
-    cnns = [backbone_cnn(backbone, weights), second.cnns()[0]]
-    if backbone == "resnet50" and len({cnn.identity(FEATURE_BLOB) for cnn in cnns}) == 1:
-        raise PysentiError(
-            f"{second_model}: only its last layer learned, so its features add nothing; use a VGG"
-        )
-    return cnns
+@dataclass(frozen=True)
+class CaptionSettings(Settings):
+    system: str = "imagenet+"
+    second_model: str | None = None
+
+    def cnns(self) -> list[Cnn]:
+        """The object network, then any second one."""
+        variable = SYSTEMS[self.system].second_model
+        if not variable:
+            return [self.cnn()]
+        if not self.second_model:
+            raise PysentiError(
+                f"the {self.system} system needs {variable}=, the model folder of its second network"
+            )
+        second = ModelFolder.open(self.second_model)
+        second.require_kind("classifier")
+        cnns = [self.cnn(), second.cnns()[0]]
+        if len({cnn.identity(cnn.blob) for cnn in cnns}) == 1:
+            raise PysentiError(
+                f"{self.second_model}: only its last layer learned, so its features add nothing; use a VGG"
+            )
+        return cnns
 
 
 def package(run: RunFolder, folder: Path, engine: Engine) -> None:
-    settings, vocabulary_path = run.settings, run.path / "dataset" / VOCABULARY_FILE
-    cnns = system_cnns(settings["backbone"], run.optional_path("weights"), run.optional_path("second_model"))
-    if [cnn.identity(FEATURE_BLOB) for cnn in cnns] != settings["networks"]:
+    settings, deploy = CaptionSettings.of(run), run.path / "deploy.prototxt"
+    cnns, weights, net = settings.cnns(), run.trained_weights(), resolve(read_net(run.net), stages=["step"])
+    if [cnn.identity(cnn.blob) for cnn in cnns] != run.record["networks"]:
         raise PysentiError(f"{run.path}: the networks that made its features have changed since")
-    net = read_net(run.path / "deploy.prototxt")
-    write_network(folder, "decoder", Network.checked(net, run.trained_weights(), run.last_snapshot()))
-    for source in filter(Path.exists, (vocabulary_path, run.path / BIGRAMS_FILE)):
+    if not any(layer.type == "Data" for layer in net.layer):  # format 1 kept the step apart
+        write_prototxt(deploy, net)
+    decoder = Network.checked(read_net(deploy), weights, run.last_snapshot())
+    if lost := [name for name in weights if name not in decoder.weights]:
+        raise PysentiError(
+            f"{deploy}: it lacks the trained layers {some_of(lost)}; the stage 'step' needs them"
+        )
+    write_network(folder, "decoder", decoder)
+    for source in filter(Path.exists, (run.path / "dataset" / VOCABULARY_FILE, run.path / BIGRAMS_FILE)):
         shutil.copyfile(source, folder / source.name)
-    entries = [
-        write_cnn(folder, "object", cnns[0], public=None if settings["weights"] else settings["backbone"])
-    ]
-    entries += [write_cnn(folder, settings["system"], cnn) for cnn in cnns[1:]]
+    entries = [write_cnn(folder, "object", cnns[0], public=None if settings.weights else settings.backbone)]
+    entries += [write_cnn(folder, settings.system, cnn) for cnn in cnns[1:]]
     write_settings(
         folder,
         "captioner",
         cnns=entries,
-        insert=SYSTEMS[settings["system"]].insert,
+        insert=SYSTEMS[settings.system].insert,
         beam=BEAM,
         length_power=LENGTH_POWER,
-        data={"dataset": settings["dataset"], "checksum": settings["data_checksum"]},
+        data={"dataset": run.record["dataset"], "checksum": run.record["data_checksum"]},
     )
 
 
@@ -91,7 +109,7 @@ def evaluate(run: RunFolder, engine: Engine, split: str, out: Path) -> dict[str,
         {"image_id": photos[result["image"]].id, "caption": result["caption"]} for result in results
     ]
     write_json(out / "coco_results.json", coco_results)
-    write_gallery(out / "gallery.html", results[:PHOTOS_PER_PAGE], SYSTEMS[run.settings["system"]].title)
+    write_gallery(out / "gallery.html", results[:GALLERY_PHOTOS], SYSTEMS[run.record["system"]].title)
     note(f"Scoring {len(results):,} captions")
     scored = score_captions({result["image"]: result["caption"] for result in results}, references)
     return {

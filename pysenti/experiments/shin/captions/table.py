@@ -12,6 +12,7 @@ from pysenti.analysis.tables import Table
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import write_text
 from pysenti.captioning.methods import SYSTEMS
+from pysenti.experiments.recipe import table_name
 from pysenti.experiments.run_folder import RunFolder
 from pysenti.scoring import METRICS
 
@@ -30,21 +31,22 @@ FIGURE_PHOTOS = 48
 def write_caption_table(paths: Sequence[Path]) -> str:
     """The files go to tables/, beside the first run."""
     found = list(map(RunFolder.open, paths))
-    first = found[0].settings
+    first = found[0].record
     runs: dict[str, RunFolder] = {}
     for run in found:
-        if run.settings["experiment"] != "captions" or not run.results.exists():
+        if run.record["experiment"] != "captions" or not run.results.exists():
             raise PysentiError(f"{run.path}: not a finished run of `make captions`")
-        if run.settings["data_checksum"] != first["data_checksum"]:
+        if run.record["data_checksum"] != first["data_checksum"]:
             raise PysentiError(f"{run.path}: its data is not that of {paths[0]}")
-        if runs.setdefault(run.settings["system"], run) is not run:
-            raise PysentiError(f"{run.path}: a second run of the system {run.settings['system']}")
+        if runs.setdefault(run.record["system"], run) is not run:
+            raise PysentiError(f"{run.path}: a second run of the system {run.record['system']}")
     folder, dataset = paths[0].parent, first["dataset"]
     header = ["System", *(METRICS[name] for name in COLUMNS), *TERM_COLUMNS]
     rows = []
     for name, system in SYSTEMS.items():
         cells = _cells(runs[name].read_results()) if name in runs else ["not run"]
-        rows.append([system.title, *cells])
+        marks = table_name(runs[name])[len(runs[name].path.name) :] if name in runs else ""
+        rows.append([system.title + marks, *cells])
         if dataset == "coco":
             rows.append([f"{system.title}, in the paper", *map(str, PAPER_ON_COCO[name])])
     note = (

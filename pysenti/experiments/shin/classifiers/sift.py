@@ -15,8 +15,9 @@ from sklearn.svm import LinearSVC
 from pysenti.base.batching import batches
 from pysenti.base.errors import PysentiError
 from pysenti.base.progress import note, progress_bar
+from pysenti.experiments.fine_tuning import STORED_SIZE
 from pysenti.experiments.label_lists import LabelledPhotos
-from pysenti.experiments.shin.classifiers.results import STORED_SIZE, accuracy_figures
+from pysenti.experiments.shin.classifiers.experiment import accuracy_figures
 from pysenti.photos.decoding import UnreadablePhoto, load_ahead, load_pixels
 
 # The paper gives none of these.

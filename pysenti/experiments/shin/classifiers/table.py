@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pysenti.analysis.tables import Table
 from pysenti.base.errors import PysentiError
+from pysenti.experiments.recipe import table_name
 from pysenti.experiments.run_folder import RunFolder, finished_runs
 
 HEADER = ["Source", "Dataset", "Classes", "Photos", "Most frequent", "SIFT+RGB", "VGG", "VGG top-5", "Human"]
@@ -21,10 +22,10 @@ DATASETS = {"sentiment": "Sentiment", "style": "Flickr Style"}
 def write_accuracy_table(folder: Path) -> str:
     """A row for each network, with the SIFT run on the same data, and for each SIFT run left over."""
     runs = finished_runs(folder)
-    networks = [run for run in runs if run.settings["experiment"] in DATASETS]
-    sift = {run.settings["data_checksum"]: run for run in runs if run.settings["experiment"] == "sift"}
-    paired = {run.settings["data_checksum"] for run in networks}
-    rows = [_row(run, sift.get(run.settings["data_checksum"])) for run in networks]
+    networks = [run for run in runs if run.record["experiment"] in DATASETS]
+    sift = {run.record["data_checksum"]: run for run in runs if run.record["experiment"] == "sift"}
+    paired = {run.record["data_checksum"] for run in networks}
+    rows = [_row(run, sift.get(run.record["data_checksum"])) for run in networks]
     rows += [_row(run, run) for checksum, run in sift.items() if checksum not in paired]
     if not rows:
         raise PysentiError(f"{folder}: no finished run of `make sentiment`, `make style` or `make sift`")
@@ -39,9 +40,9 @@ def _row(run: RunFolder, sift: RunFolder | None) -> list[str]:
     def percent(source: RunFolder | None, group: str, figure: str) -> str:
         return f"{100 * source.read_results()[group][figure]:.1f}" if source else "not run"
 
-    settings, network = run.settings, None if run is sift else run
+    settings, network = run.record, None if run is sift else run
     return [
-        f"ours: {run.path.name}" + (f" ({settings['backbone']})" if network else ""),
+        f"ours: {table_name(run)}" + (f" ({settings['backbone']})" if network else ""),
         DATASETS.get(settings["experiment"], "Sentiment"),
         str(settings["classes"]),
         f"{settings['size']:,}",
