@@ -6,21 +6,25 @@ from pathlib import Path, PurePosixPath
 from typing import Iterator
 from urllib.parse import unquote
 
-from data_tools.class_lists import read_classes, write_class_lists
+from data_tools.class_lists import write_class_lists
 from data_tools.labelled_list import read_labelled_list
+from data_tools.out_folder import CLASS_LISTS, claim_in, starts_with
+from pysenti.base.class_lists import read_classes
 from pysenti.base.errors import PysentiError, some_of
 from pysenti.base.files import exclusive
 from pysenti.base.progress import note
 from pysenti.base.tables import read_table, whole_number
 from pysenti.photos.names import PhotoFinder
-from pysenti.photos.splits import completed, split_named
+from pysenti.photos.splits import split_named, split_photos
 
 NAMES_FILE = "style_names.txt"
 TABLE_SUFFIXES = (".csv", ".csv.gz", ".tsv", ".tsv.gz")
 COLUMNS = {"image_url": ("url", "image"), "label": ("style",), "_split": ()}
 
 
-def prepare_style(data: Path, out: Path, images: Path | None = None, seed: int = 0) -> str:
+def prepare_style(
+    data: Path, out: Path, images: Path | None = None, seed: int = 0, overwrite: bool = False
+) -> str:
     """Returns a summary."""
     if not (data / NAMES_FILE).is_file():
         raise PysentiError(f"{data}: no {NAMES_FILE}, which lists the styles one a line")
@@ -28,6 +32,10 @@ def prepare_style(data: Path, out: Path, images: Path | None = None, seed: int =
         raise PysentiError(f"{out}: the lists would replace the dataset's own; choose another folder")
     styles = read_classes(data / NAMES_FILE)
     finder = PhotoFinder(images or data)
+    is_marked = starts_with(out / "classes.txt", "\n".join(styles)) and starts_with(
+        out / "train.txt", Path(finder.root).anchor
+    )
+    claim_in(out, CLASS_LISTS, [data / name for name in (NAMES_FILE, *CLASS_LISTS)], overwrite, is_marked)
     labels: dict[str, list[str]] = {}
     split_of: dict[str, str] = {}
     missing = []
@@ -52,8 +60,9 @@ def prepare_style(data: Path, out: Path, images: Path | None = None, seed: int =
     if missing:
         note(f"Missing photos, left out: {len(missing):,} ({some_of(missing)})")
     given = {split: [path for path in labels if split_of[path] == split] for split in set(split_of.values())}
+    splits = split_photos(given, {path: path for path in labels}, seed)
     with exclusive(out, wait=True):
-        return write_class_lists(out, styles, labels, completed(given, seed))
+        return write_class_lists(out, styles, labels, splits)
 
 
 def _rows(data: Path) -> Iterator[tuple[str, str, str, str]]:

@@ -7,18 +7,20 @@ from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from sys import intern
-from typing import Iterable
+from typing import Iterable, Sequence
 
 import data_tools.captions
 import pysenti.captioning
 import pysenti.captioning.lexicon
 import pysenti.scoring
-from data_tools.captions.formats import Caption, read_captions
 from data_tools.captions.sources import LAYOUTS, Source, find_source
+from data_tools.out_folder import claim_in
 from pysenti.base.errors import PysentiError, some_of
 from pysenti.base.files import exclusive, file_sha256, fingerprint, write_text
 from pysenti.base.progress import note
+from pysenti.captioning.caption_files import Caption, read_captions, read_sentences
 from pysenti.captioning.dataset import (
+    DATASET_FILE,
     VOCABULARY_FILE,
     CaptionDataset,
     CaptionedPhoto,
@@ -28,34 +30,58 @@ from pysenti.captioning.dataset import (
 from pysenti.captioning.lexicon import sentiment_terms
 from pysenti.captioning.vocabulary import MARKERS, Vocabulary, caption_words
 from pysenti.photos.names import PhotoFinder
-from pysenti.photos.splits import completed
+from pysenti.photos.splits import split_photos
 
 MIN_COUNT = 2  # section 5.1 of Shin et al.
+MIN_COUNT_WITH_TEXTS = 4
 
 
 def prepare_dataset(
-    name: str, data: Path, out: Path, seed: int = 0, images: Path | None = None, encoding: str | None = None
+    name: str,
+    data: Path,
+    out: Path,
+    seed: int = 0,
+    images: Path | None = None,
+    encoding: str | None = None,
+    overwrite: bool = False,
+    texts: Sequence[Path] = (),
 ) -> CaptionDataset:
     source = find_source(name, data)
+    stamp = out / ".vocabulary.stamp"
+    claim_in(out, (DATASET_FILE, VOCABULARY_FILE), [*source.caption_files, *texts], overwrite, stamp.exists())
     splits = _split_photos(
         source, PhotoFinder(images or source.root), seed, LAYOUTS[name].most_held_out, encoding
     )
-    checksum = splits_checksum(splits)
+    sentences = _sentences(texts, splits["val"] + splits["test"], encoding)
+    checksum = fingerprint(splits_checksum(splits), sentences) if sentences else splits_checksum(splits)
     with exclusive(out, wait=True):
-        stamp = out / ".vocabulary.stamp"
         vocabulary = None
         with suppress(OSError):
             if stamp.read_text() == _stamp(checksum, out):
                 vocabulary = Vocabulary.load(out / VOCABULARY_FILE)
         vocabulary = vocabulary or build_vocabulary(
-            text for photo in splits["train"] for text in photo.captions
+            chain.from_iterable([*(photo.captions for photo in splits["train"]), *sentences]),
+            MIN_COUNT_WITH_TEXTS if sentences else MIN_COUNT,
         )
         if len(vocabulary.words) == len(MARKERS):
-            raise PysentiError(f"{data}: no word occurs twice in the training captions; there are too few")
-        dataset = CaptionDataset(name, splits, vocabulary, checksum)
+            often = f"{MIN_COUNT_WITH_TEXTS} times" if sentences else "twice"
+            raise PysentiError(f"{data}: no word occurs {often} in the training captions; there are too few")
+        dataset = CaptionDataset(name, splits, vocabulary, checksum, sentences)
         save_dataset(dataset, out)
         write_text(stamp, _stamp(checksum, out))
     return dataset
+
+
+def _sentences(
+    files: Sequence[Path], held_out: Sequence[CaptionedPhoto], encoding: str | None
+) -> tuple[tuple[str, ...], ...]:
+    """Sentences without photos. A file may hold the dataset's own val and test captions: those go."""
+    references = {text for photo in held_out for text in photo.captions}
+    groups = [group for file in files for group in read_sentences(file, encoding)]
+    kept = [tuple(text for text in group if text not in references) for group in groups]
+    if left_out := sum(map(len, groups)) - sum(map(len, kept)):
+        note(f"Sentences that are val or test captions, left out: {left_out:,}")
+    return tuple(filter(None, kept))
 
 
 def _stamp(checksum: str, out: Path) -> str:
@@ -70,12 +96,12 @@ def _stamp(checksum: str, out: Path) -> str:
     return fingerprint(checksum, [file_sha256(path) for path in (out / VOCABULARY_FILE, *code)])
 
 
-def build_vocabulary(captions: Iterable[str]) -> Vocabulary:
+def build_vocabulary(captions: Iterable[str], min_count: int = MIN_COUNT) -> Vocabulary:
     from data_tools.captions.nouns import mostly_nouns  # the tagger takes a second to import
 
     tokenised = [list(map(intern, caption_words(caption))) for caption in captions]
     counts = Counter(chain.from_iterable(tokenised))
-    words = sorted((word for word in counts if counts[word] >= MIN_COUNT), key=lambda w: (-counts[w], w))
+    words = sorted((word for word in counts if counts[word] >= min_count), key=lambda w: (-counts[w], w))
     terms = {word: sentiment_terms()[word] for word in words if word in sentiment_terms()}
     return Vocabulary((*MARKERS, *words), mostly_nouns(tokenised, counts).intersection(words), terms)
 
@@ -96,9 +122,8 @@ def _split_photos(
     by_id = {photo.id: photo for photo in photos.values()}
     if len(by_id) < len(photos):
         raise PysentiError(f"{some_of(source.caption_files)}: two photos have the same image_id")
-    ids = completed(
-        {split: [photos[path].id for path in given[split]] for split in given}, seed, most_held_out
-    )
+    given_ids = {split: [photos[path].id for path in given[split]] for split in given}
+    ids = split_photos(given_ids, {id: photo.path for id, photo in by_id.items()}, seed, most_held_out)
     if not ids["train"]:
         raise PysentiError(f"{source.root}: the official lists name none of the photos")
     if not all(ids.values()):

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from data_tools.cli.options import encoding_option, images_option, out_folder
+from data_tools.cli.overwrite import overwrite_option
 
 FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 PHOTO_COUNT = click.IntRange(2, 10**9)
@@ -24,8 +25,15 @@ PHOTO_COUNT = click.IntRange(2, 10**9)
 @click.option("--val", default=0.0, show_default=True, help="The share for val, taken out of train.")
 @click.option("--seed", default=0, show_default=True, help="Decides the split.")
 @encoding_option
+@overwrite_option
 def command(
-    data: Path, out: Path, images: Path | None, tag_list: Path | None, encoding: str | None, **options: Any
+    data: Path,
+    out: Path,
+    images: Path | None,
+    tag_list: Path | None,
+    encoding: str | None,
+    overwrite: bool,
+    **options: Any,
 ) -> None:
     """Make the hybrid pool and the tag pool that ANP detectors train on.
 
@@ -40,6 +48,6 @@ def command(
         raise click.UsageError(f"--max-photos is below --min-photos, which is {settings.min_photos}")
     if not (settings.test > 0 and settings.val >= 0 and settings.test + settings.val < 1):
         raise click.UsageError("--test must be above 0, --val 0 or more, and their sum below 1")
-    for pool, counts in build_pools(data, out, settings, images, tag_list, encoding).items():
+    for pool, counts in build_pools(data, out, settings, images, tag_list, encoding, overwrite).items():
         rows = ", ".join(f"{count:,} {split}" for split, count in counts["rows"].items())
         click.echo(f"{out / pool}: {counts['anps']:,} ANPs, {counts['photos']:,} photos; rows: {rows}")

@@ -6,19 +6,22 @@ import os
 import re
 from itertools import chain
 from pathlib import Path
+from typing import Iterable
 
 from data_tools.class_lists import write_class_lists
 from data_tools.labels.classes import by_frequency, photo_labels
 from data_tools.labels.counting import Counts, count_comments, count_labels
 from data_tools.labels.inputs import read_pairs
 from data_tools.labels.reports import class_table, filter_table, photo_page
+from data_tools.out_folder import CLASS_LISTS, claim_in, starts_with
 from pysenti.base.errors import PysentiError, some_of
 from pysenti.base.files import exclusive, write_text
 from pysenti.base.progress import note
 from pysenti.base.tables import csv_text
 from pysenti.photos.names import PhotoFinder
-from pysenti.photos.splits import completed
+from pysenti.photos.splits import split_photos
 
+REPORTS = ("labels.csv", "table2.md", "photos.html")
 NOT_IN_A_LIST = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 
 
@@ -31,10 +34,15 @@ def prepare_labels(
     images: Path | None = None,
     seed: int = 0,
     encoding: str | None = None,
+    overwrite: bool = False,
+    class_file: Path | None = None,
 ) -> str:
-    """`classes` is their number, their names, or None for every term. Returns the report to print."""
-    if path.resolve() == (out / "labels.csv").resolve():
-        raise PysentiError(f"{path}: the output would replace it; choose another folder")
+    """`classes` is their number, their names (from `class_file`, if any), or None for every term.
+
+    Returns the report to print.
+    """
+    is_marked = starts_with(out / "table2.md", "| Class") and (out / "photos.html").is_file()
+    claim_in(out, (*CLASS_LISTS, *REPORTS), [path, class_file], overwrite, is_marked)
     names = classes if isinstance(classes, tuple) else ()
     if own_labels:
         counts = count_labels(read_pairs(path, "label", encoding), path, names)
@@ -57,7 +65,7 @@ def prepare_labels(
         cause = "only one class" if labels else "no photo has a term of the classes"
         raise PysentiError(f"{path}: {cause} ({some_of(chosen)}); a classifier needs two")
 
-    splits = completed({"train": list(labels)}, seed)
+    splits = split_photos({"train": list(labels)}, _paths(labels, images or path.parent), seed)
     table, page = class_table(chosen, labels), photo_page(labels, chain(*splits.values()), images)
     pairs = ((photo, label) for photo in labels for label in labels[photo])
     with exclusive(out, wait=True):
@@ -66,6 +74,14 @@ def prepare_labels(
         write_text(out / "photos.html", page)
         summary = write_class_lists(out, chosen, labels, splits)
     return "\n".join([*([] if own_labels else [filter_table(counts)]), table, summary])
+
+
+def _paths(names: Iterable[str], folder: Path) -> dict[str, str]:
+    """Labels can be made without the photos, but copies cannot be found without them."""
+    paths = {name: path for name in names if os.path.isfile(path := os.path.join(folder, name))}
+    if not paths:
+        note("Copies of a photo may fall in different splits. To keep them together, give --images.")
+    return paths
 
 
 def _why_no_terms(counts: Counts) -> str:

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from data_tools.pools import contents
 from pysenti.experiments.label_lists import LabelledPhotos
+from pysenti.photos import copies
 from tests.support import ROOT, invoke, run
 
 # Ten photos an ANP, of which the last five are tag hits.
@@ -142,23 +142,14 @@ def test_a_rerun_decodes_only_what_changed_and_keeps_dates(monkeypatch):
     pools()
     for path in Path("out").rglob("*.*"):
         os.utime(path, (1, 1))
-    decoded, is_readable = [], contents.is_readable
-    monkeypatch.setattr(contents, "is_readable", lambda path: decoded.append(path) or is_readable(path))
+    decoded, signature = [], copies._signature
+    monkeypatch.setattr(copies, "_signature", lambda path: decoded.append(path) or signature(path))
     pools()
     assert not decoded
     assert {path.stat().st_mtime for path in Path("out").rglob("*.*")} == {1}
     Path("data/photos/0.png").write_text("cut")
     pools()
     assert len(decoded) == 1 and "0" not in members("hybrid", "old_house")
-
-
-@pytest.mark.parametrize("damage", ["{", "[1]", "null"])
-def test_a_damaged_cache_is_rebuilt(damage):
-    pools()
-    before = lists_in("out")
-    Path("out/.photos.json").write_text(damage)
-    pools()
-    assert lists_in("out") == before
 
 
 def test_a_pool_that_falls_away_loses_its_lists_and_nothing_else():
@@ -191,7 +182,7 @@ def test_other_folders_are_not_overwritten(name):
 
 def test_a_failed_run_does_not_claim_the_folder():
     pools("--min-photos", 125, status=1)
-    Path("out/tag").mkdir()
+    Path("out/tag").mkdir(parents=True)
     Path("out/tag/train.txt").write_text("mine")
     assert "name another OUT" in pools(status=1)
 
