@@ -22,7 +22,7 @@ READY = .envs/$(ENGINE)/installed
 ENVS = $(if $(HAS_CAFFE),caffe) torch
 DEVICE = --engine $(ENGINE) $(call option,--gpu,GPU)
 EXPERIMENTS = captions caption-table fluent sentiment sift style anp-caffenet anp-inception anp-tagpool
-VARIABLES = $(foreach name,$(filter-out ENGINE PYTHON CAFFE_ROOT,$(GIVEN)),$(name)=$(call quoted,$(name)))
+VARIABLES = $(foreach name,$(filter-out ENGINE PYTHON CAFFE_ROOT PYSENTI_% OMP_% CUDA_%,$(GIVEN)),$(name)=$(call quoted,$(name)))
 
 .PHONY: help setup demo test tools lint bench sentiment-table anp-nets anp-tables $(EXPERIMENTS)
 .SECONDARY:

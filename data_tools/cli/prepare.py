@@ -71,7 +71,7 @@ def captioner(
     "--route",
     type=click.Choice(["auto", "cache", "photos"]),
     default="auto",
-    help="Learn from the cached output of the frozen layers (also called auto), or from random crops of photos.",
+    help="Learn from the frozen layers' cached output (cache, or auto), or from random crops of photos.",
 )
 def classifier(
     dataset: Path, run: Path, images: Path | None, engine: str | None, gpu: str | None, **options: Any

@@ -46,7 +46,7 @@ def write_photo_lmdb(
     multi_hot: int | None = None,
     raw: bool = False,
 ) -> LmdbSummary:
-    """A record for each of a photo's labels. With `multi_hot` classes, one record, and flags in a second LMDB."""
+    """A record for each of a photo's labels. With `multi_hot` classes, one, and flags in a second LMDB."""
     photos = _shuffled(labels, seed, once_each=multi_hot is not None)
     total = np.zeros((size, size, 3))
     skipped: set[str] = set()

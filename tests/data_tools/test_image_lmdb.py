@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from data_tools import image_lmdb
 from data_tools.image_lmdb import build_lmdb
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import exclusive, sibling
+from pysenti.formats import photo_lmdb
 from pysenti.formats.blobs import read_mean
 from pysenti.formats.records import open_records
 from pysenti.photos.decoding import Preprocessing, load_pixels
@@ -67,7 +67,7 @@ def test_each_pair_is_one_record_and_the_mean_is_theirs(tmp_path_factory, photos
 def test_the_seed_shuffles_records_and_a_photo_is_decoded_once(tmp_path, photos, monkeypatch):
     decoded = []
     monkeypatch.setattr(
-        image_lmdb, "load_pixels", lambda path, size: decoded.append(path) or load_pixels(path, size)
+        photo_lmdb, "load_pixels", lambda path, size: decoded.append(path) or load_pixels(path, size)
     )
     pairs = [(photos[label // 5], label) for label in range(10)]
     orders = []
@@ -108,7 +108,7 @@ def test_an_interrupted_build_leaves_the_old_lmdb_and_no_draft(tmp_path, pairs, 
     out = tmp_path / "lmdb [1]"
     build_lmdb(pairs, out, size=SIZE)
     sibling(out, "draft1").mkdir()  # as a killed run leaves it
-    monkeypatch.setattr(image_lmdb, "write_mean", interrupt)
+    monkeypatch.setattr(photo_lmdb, "write_mean", interrupt)
     with pytest.raises(KeyboardInterrupt):
         build_lmdb(pairs[:1], out, size=SIZE, overwrite=True)
     assert len(stored(out)) == 6

@@ -1,4 +1,4 @@
-"""A bank's net, with the sizes and the names for its classes and its language: section 3 of the MVSO report."""
+"""A bank's net, with the sizes and names for its classes and language: section 3 of the MVSO report."""
 
 from __future__ import annotations
 

@@ -36,7 +36,7 @@ def bank_solver(recipe: str, epoch: int, max_iter: int | None) -> Message:
 
 
 def _stretched(shares: np.ndarray, length: int) -> list[int]:
-    """The same curve over another length. Caffe passes at most one step an iteration, so a short run has fewer."""
+    """The same curve over another length. Caffe passes one step an iteration, so a short run has fewer."""
     count = min(len(shares), max(1, length // 4))
     places = np.interp((np.arange(count) + 0.5) / count, (np.arange(len(shares)) + 0.5) / len(shares), shares)
     steps = [0]

@@ -35,7 +35,7 @@ def prepare(
     bigrams: Path | None = None,
     lstm_from: Path | None = None,
 ) -> None:
-    """`lstm_from` is a trained run of another system with the same LSTM, which this one then need not train."""
+    """`lstm_from` is a trained run of another system with the same LSTM, which is then not trained again."""
     method, dataset, cnns = SYSTEMS[settings.system], _for_run(dataset, lstm_from or out), settings.cnns()
     if method.insert != "none" and not dataset.vocabulary.terms:
         raise PysentiError(
