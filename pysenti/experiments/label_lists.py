@@ -7,12 +7,13 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from pysenti.base.class_lists import without_title
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import fingerprint, write_text
-from pysenti.base.tables import is_empty_row, whole_number
-from pysenti.base.text_files import read_labels, read_lines
+from pysenti.base.text_files import read_labels
 from pysenti.captioning.dataset import SPLITS
 from pysenti.experiments.recipe import is_format_1, photos_checksum
+from pysenti.photos.lists import labelled_photos
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class LabelledPhotos:
                 raise PysentiError(
                     f"{folder / f'{split}.txt'}: it lists no photo; this needs more labelled photos"
                 )
-        return cls(classes, splits)
+        highest = max(max(labels) for photos in splits.values() for labels in photos.values())
+        return cls(without_title(classes, highest + 1, folder / "classes.txt"), splits)
 
     def write(self, folder: Path) -> None:
         write_text(folder / "classes.txt", "".join(f"{name}\n" for name in self.classes))
@@ -72,11 +74,6 @@ class LabelledPhotos:
 
 def _read_split(path: Path, images: Path | None, classes: int) -> dict[str, list[int]]:
     photos: dict[str, list[int]] = {}
-    for number, line in read_lines(path):
-        if not is_empty_row(line):
-            name, cell = ["", *line.strip().rsplit(maxsplit=1)][-2:]
-            label = whole_number(cell)
-            if not name or label is None or label >= classes:
-                raise PysentiError(f"{path}, line {number}: not a path and a label from 0 to {classes - 1}")
-            photos.setdefault(os.path.abspath(os.path.join(images or "", name)), []).append(label)
+    for photo, label in labelled_photos(path, images or "", classes):
+        photos.setdefault(os.path.abspath(photo), []).append(label)
     return photos
