@@ -60,7 +60,7 @@ bench: tools
 
 ##
 ## make captions DATASET=flickr8k|flickr30k|coco|custom DATA=dir SYSTEM=imagenet|imagenet+|bigram|style|sentiment
-##               [SENTIMENT_MODEL=dir] [STYLE_MODEL=dir] [BIGRAMS=file] [LSTM_FROM=run]
+##               [SENTIMENT_MODEL=dir] [STYLE_MODEL=dir] [BIGRAMS=file] [LSTM_FROM=run] [TEXT=file,...]
 ## make caption-table DATASET=... DATA=dir   every system that can be run, then Table 3 and Figure 3
 ## make fluent RATINGS=file [IMAGES=dir] [MODEL=dir] [PAIRS=file] [EVERYDAY=dir]   teach a captioner fluent insertion
 ## make sentiment CLASSES=20|50|100|paper|file IMAGES=dir COMMENTS=file|LABELS=file
@@ -71,10 +71,13 @@ bench: tools
 ##               [IMAGES=dir] [TAG_LIST=file] [MIN_PHOTOS=125] [MAX_PHOTOS=1000] [TEST_SHARE=0.2] [VAL_SHARE=0]
 ##               [WEIGHTS=file|ilsvrc|scratch] [MEAN=file] [HEAD=loss1|loss2|loss3|best] [HIERARCHY=0.5]
 ##               [BATCH=n] [RATE=x] [PLATEAU_WINDOW=n]
-## Each of these takes ENGINE=caffe|torch GPU=0,1 RUN=name SEED=n MAX_ITER=n TRAIN=no
-##               BACKBONE=vgg19|vgg16|resnet50 WEIGHTS=file
+## Each of these takes ENGINE=caffe|torch GPU=0,1 RUN=name SEED=n MAX_ITER=n TRAIN=no PRECISION=fp32|bf16
+##               BACKBONE=vgg19|vgg16|resnet50|clip WEIGHTS=file
 $(EXPERIMENTS): $(READY)
 	$(BIN)/pysenti-data run $@ ENGINE=$(ENGINE) $(VARIABLES)
+
+# CLIP's text side runs on PyTorch, whichever engine trains.
+captions caption-table: $(if $(call given,TEXT),.envs/torch/installed)
 
 ##
 ## make sentiment-table     Table 1, from the finished runs

@@ -12,7 +12,7 @@ from pysenti.engines import choose_engine
 from pysenti.experiments.mvso.recipes import BEST_HEAD, HEADS, RECIPES
 
 FILE_NAME = click.Path(exists=True, dir_okay=False)  # as text, which is how run.json keeps it
-BACKBONE = click.Choice(["vgg19", "vgg16", "resnet50"])
+BACKBONE = click.Choice(["vgg19", "vgg16", "resnet50", "clip"])
 backbone_options = together(
     click.option("--backbone", type=BACKBONE, default="vgg19", show_default=True),
     click.option("--weights", type=FILE_NAME, help="The CNN's caffemodel. By default, timm's weights."),

@@ -20,7 +20,7 @@ PREPARE = f"{DEVICE} SEED MAX_ITER BACKBONE WEIGHTS"
 POOLS = "SEED IMAGES TAG_LIST MIN_PHOTOS MAX_PHOTOS TEST_SHARE VAL_SHARE"
 BANK = "ANP_LANG MEAN HEAD HIERARCHY BATCH RATE PLATEAU_WINDOW"
 FLUENT = "MODEL IMAGES PAIRS EVERYDAY"
-OTHERS = "RUN TRAIN DATA DATASET SYSTEM BIGRAMS LSTM_FROM COMMENTS LABELS CLASSES LOSS ROUTE RATINGS"
+OTHERS = "RUN TRAIN PRECISION DATA DATASET TEXT SYSTEM BIGRAMS LSTM_FROM COMMENTS LABELS CLASSES LOSS ROUTE RATINGS"
 SECOND_MODELS = {name: system.second_model for name, system in SYSTEMS.items() if system.second_model}
 KNOWN = {*f"{PREPARE} {POOLS} {BANK} {FLUENT} {OTHERS}".split(), *SECOND_MODELS.values()}
 OPTIONS = {"ANP_LANG": "language", "TEST_SHARE": "test", "VAL_SHARE": "val"}
@@ -74,7 +74,7 @@ def finish(path: Path, given: Variables) -> None:
         click.echo(f"{path} is ready to train")
         return
     if not run.is_packaged():
-        step("pysenti train", [*run.training_options(), *device])
+        step("pysenti train", [*run.training_options(), *device, *given.options("PRECISION")])
         step("pysenti package", device, path)
     if not run.is_scored():
         step("pysenti evaluate", device, path)
@@ -84,7 +84,8 @@ def finish(path: Path, given: Variables) -> None:
 def captions(given: Variables) -> None:
     dataset, system = given["DATASET"], given["SYSTEM"]
     with given.run(f"{dataset}-{system}") as (run, lists):
-        step("pysenti-data captions", [], dataset, given["DATA"], lists)
+        texts = [f"--text={path}" for path in given.get("TEXT", "").split(",") if path]
+        step("pysenti-data captions", texts, dataset, given["DATA"], lists)
         names = f"{PREPARE} SYSTEM BIGRAMS LSTM_FROM {SECOND_MODELS.get(system, '')}"
         step("pysenti-data prepare captioner", given.options(names), lists, run)
         finish(run, given)
