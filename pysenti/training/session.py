@@ -18,6 +18,7 @@ from pysenti.training.plateau import plateau_rule
 from pysenti.training.snapshots import (
     check_finite,
     latest_snapshot,
+    leaving_whole_snapshots,
     set_aside_after,
     snapshot_path,
     training_lock,
@@ -55,6 +56,7 @@ def train(
             return
         if leads:
             set_aside_after(prefix, job.first_iteration)
+            stack.enter_context(leaving_whole_snapshots(solver, job.first_iteration))
         with monitoring(job.first_iteration, solver.max_iter, log, effects, silent=not leads) as monitor:
             monitor.plateau = plateau
             engine.train(job, monitor)

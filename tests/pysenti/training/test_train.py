@@ -2,6 +2,8 @@
 
 import os
 import re
+import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,7 +17,7 @@ from pysenti.formats.blobs import read_weights
 from pysenti.training.logs import read_curves
 from tests.random_jobs import layer, plain_caffe, weight_change, write_job
 from tests.small_models import distance
-from tests.support import invoke, torchrun
+from tests.support import invoke, run, torchrun
 from tests.three_classes import training_command
 
 
@@ -190,3 +192,32 @@ def test_training_needs_no_sighup(job, monkeypatch):
     monkeypatch.setattr(signal, "Signals", IntEnum("Signals", {"SIGINT": 2, "SIGTERM": 15}))
     monkeypatch.delattr(signal, "SIGHUP")
     assert "Optimization Done" in invoke(*job())
+
+
+def test_weights_given_as_a_snapshot_are_named(job):
+    invoke(*job())
+    assert "it is a caffemodel; give it as -weights" in invoke(
+        *job(), "-snapshot", "out/net_iter_60.caffemodel", status=1
+    )
+
+
+def test_a_full_disk_leaves_no_more_with_each_resume(job, tmp_path):
+    """Adam's state is twice the size of its weights, so a limit between the two lets only the weights be written."""
+    command = [*job('max_iter: 20 base_lr: 0.001 type: "Adam"'), "--resume"]
+    net = tmp_path / "net"
+    net.write_text(re.sub(r"num_output: \d+", "num_output: 3000", net.read_text(), count=1))
+    invoke(*command)
+    limit = (tmp_path / "out" / "net_iter_20.caffemodel").stat().st_size * 3 // 2
+    shutil.rmtree(tmp_path / "out")
+
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+    for _ in range(2):
+        run(*command, status=1, preexec_fn=fill_disk)
+        assert [path.name for path in tmp_path.glob("out/net*")] == ["net_unfinished.caffemodel"]
+    invoke(*command)
+    assert sorted(path.name for path in tmp_path.glob("out/net*")) == [
+        "net_iter_20.caffemodel",
+        "net_iter_20.solverstate",
+    ]
