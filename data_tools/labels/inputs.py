@@ -88,7 +88,7 @@ def _pairs_in(value: Any, image: str | None, column: str) -> Iterator[tuple[str,
     elif not image:
         raise ValueError(f"the {column} {str(value)[:40]!r} has no 'image' that names its photo")
     else:
-        yield image, "" if value is None else str(value)
+        yield image, "" if value is None else str(value).strip()
 
 
 @lru_cache(maxsize=256)

@@ -10,7 +10,7 @@ from urllib.parse import unquote_plus
 
 from data_tools.yfcc import is_video, yfcc_places
 from pysenti.base.errors import PysentiError
-from pysenti.base.tables import MAX_TITLE_LINES, read_table
+from pysenti.base.tables import MAX_TITLE_LINES, large_number, read_table
 from pysenti.base.text_files import read_lines
 
 COLUMNS = {
@@ -34,10 +34,7 @@ class Photo:
 
 
 def read_photos(path: Path, encoding: str | None = None) -> Iterator[Photo]:
-    if any(
-        yfcc_places(line.strip().split("\t"))
-        for _, line in islice(read_lines(path, encoding), MAX_TITLE_LINES)
-    ):
+    if any(yfcc_places(_yfcc_cells(line)) for _, line in islice(read_lines(path, encoding), MAX_TITLE_LINES)):
         return _from_yfcc(path, encoding)
     return _from_table(path, encoding)
 
@@ -48,20 +45,34 @@ def _from_table(path: Path, encoding: str | None) -> Iterator[Photo]:
         if not photo or not owner:
             raise PysentiError(f"{path}, line {number}: a photo needs an id and an owner")
         listed = tags.split(",") if "," in tags else tags.split()
-        yield Photo(photo, owner, title, description, tuple(listed), keyword)
+        yield Photo(_plain_id(photo), owner, title, description, tuple(listed), keyword)
+
+
+def _yfcc_cells(line: str) -> list[str]:
+    """Its text is URL-encoded, so any quotes are a spreadsheet's."""
+    return line.strip().replace('"', "").split("\t")
+
+
+def _plain_id(cell: str) -> str:
+    """Less what a spreadsheet adds to a number, so that a photo in two files counts once."""
+    return str(large_number(cell) or cell)
 
 
 def _from_yfcc(path: Path, encoding: str | None) -> Iterator[Photo]:
     started = False
     for number, line in read_lines(path, encoding):
-        cells = line.strip().split("\t")
+        cells = _yfcc_cells(line)
         if places := yfcc_places(cells):
             started, row = True, {name: cells[place] for name, place in places.items()}
             if is_video(cells):
                 continue
             tags = tuple(map(unquote_plus, filter(None, row["tags"].split(","))))
             yield Photo(
-                row["id"], row["owner"], unquote_plus(row["title"]), unquote_plus(row["description"]), tags
+                _plain_id(row["id"]),
+                row["owner"],
+                unquote_plus(row["title"]),
+                unquote_plus(row["description"]),
+                tags,
             )
         elif started and line.strip():
             raise PysentiError(f"{path}, line {number}: not a row of YFCC100M, as the lines above it are")

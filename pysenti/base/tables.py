@@ -22,6 +22,8 @@ SEPARATORS = "\t,;|"
 MAX_TITLE_LINES = 50
 FENCE = "```"  # around a table that was copied from Markdown
 WHOLE_NUMBER = re.compile(r"(\d{1,9})(?:[.,]00?)?")  # 3.0 is 3, but 3.000 may be three thousand
+LARGE_NUMBER = re.compile(r"(\d{1,3}(?:[,.'\s]\d{3}){1,9}|\d{1,30})(?:\.0)?")
+EXPONENT = re.compile(r"\d(\.\d{1,18})?[Ee]\+[01]\d")  # as NumPy saves any number
 TOTAL_ROW = re.compile(
     r"""[\s,;|"]*(?:(?i:grand total|totals?:)|Totals?|TOTALS?|Sum|totals?(?=[\t,;|]+"?\d{2}))"""
     r"""(?:[\s,;|":(][\d\s,;|".:%()+-]*(?:(?<=\d )\w+[\s,;|")]*)?)?"""
@@ -82,7 +84,8 @@ def read_whole_table(
 ) -> Iterator[tuple[int, str, dict[str, str]]]:
     """Stream each row's line number, its cell of the column `key`, and its other cells by their names.
 
-    A column with no name is called column3 if it is the third. A second column named x is called x.1.
+    The key column is among them if the file calls it otherwise. A column with no name is called
+    column3 if it is the third. A second column named x is called x.1.
     """
     top, lines = peek_lines(path)
     layout = _find_layout(path, top, {key: aliases}, (), headerless)
@@ -96,10 +99,11 @@ def read_whole_table(
         name = name or f"column{number}"
         spellings = chain([name], (f"{name}.{times}" for times in count(1)))
         names.append(next(spelling for spelling in spellings if spelling not in names))
+    is_plain = not any(header) or _plain(names[place]) == key
     layout = replace(layout, positions=list(range(len(names))), width=len(names))
     for number, cells in _rows(path, lines, layout, None, False):
         row = dict(zip(names, cells))
-        yield number, row.pop(names[place]), row
+        yield number, row.pop(names[place]) if is_plain else row[names[place]], row
 
 
 def _rows(
@@ -225,8 +229,15 @@ def note_total(path: Path, number: int, line: str) -> None:
 
 def whole_number(cell: str) -> int | None:
     """From 0 up, also as a spreadsheet writes it."""
-    digits = WHOLE_NUMBER.fullmatch(cell)
-    return int(digits[1]) if digits else None
+    if digits := WHOLE_NUMBER.fullmatch(cell):
+        return int(digits[1])
+    return int(float(cell)) if EXPONENT.fullmatch(cell) and float(cell).is_integer() else None
+
+
+def large_number(cell: str) -> int | None:
+    """As `whole_number`, for counts and ids, where 3.000 and 3,000 can only be three thousand."""
+    digits = LARGE_NUMBER.fullmatch(cell)
+    return int(re.sub(r"\D", "", digits[1])) if digits else whole_number(cell)
 
 
 def finite_number(cell: str) -> float | None:

@@ -13,7 +13,7 @@ from typing import Iterator
 
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import write_text
-from pysenti.base.tables import is_header, peek_lines, read_table
+from pysenti.base.tables import is_header, large_number, peek_lines, read_table
 from pysenti.captioning.insertion import Insertion, place_of_term, put_before
 from pysenti.captioning.search import Sentence
 from pysenti.captioning.vocabulary import Vocabulary
@@ -25,7 +25,6 @@ COLUMNS = {
     "word": ("noun", "second", "word2"),
     "count": ("frequency", "freq", "n"),
 }
-WHOLE_NUMBER = re.compile(r"(\d{1,3}(?:[,.'\s]\d{3})+|\d+)(?:\.0)?")
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,9 @@ class Bigrams:
                 unicodedata.normalize("NFC", word.lower()),
             )
             if term in vocabulary.terms and word in vocabulary.indices:
-                count = WHOLE_NUMBER.fullmatch(cell)
-                if not count:
+                if (count := large_number(cell)) is None:
                     raise PysentiError(f"{path}, line {number}: {cell[:40]!r} is not a whole count")
-                counts[term, word] += int(re.sub(r"\D", "", count[1]))
+                counts[term, word] += count
         if not counts:
             raise PysentiError(
                 f"{path}: no line 'term word count' has a sentiment term and a word of the model"

@@ -245,7 +245,7 @@ def _from_dataset(stored: dict[str, Any], coco_split: str | None, splits: bool) 
 def _checked(image: Any, text: Any, split: str | None, coco_id: int | str | None) -> Caption:
     if not isinstance(image, str) or not isinstance(text, str):
         raise PysentiError(f"the entry for {image!r} has no text as its name or its caption")
-    return Caption(image, text, split, coco_id)
+    return Caption(image.strip(), text.strip(), split, coco_id)
 
 
 def _photo_id(value: Any) -> int | str:

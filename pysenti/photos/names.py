@@ -28,12 +28,12 @@ IMAGE_ALIASES = (
 def locate(name: str, *folders: str | Path) -> str:
     """The path in the first of the folders that has it. If none has, where it would be in the first.
 
-    A list from Windows has backslashes, macOS stores accents apart, and our CSV results escape the
-    bytes of a name that is not UTF-8.
+    A list from Windows has backslashes, macOS stores accents apart, a web page has no-break spaces, and
+    our CSV results escape the bytes of a name that is not UTF-8.
     """
     slashed = name.replace("\\", "/")
     composed, apart = unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed)
-    spellings = (name, slashed, composed, apart, _unescaped(name))
+    spellings = (name, slashed, composed, apart, _unescaped(name), composed.replace("\xa0", " "))
     paths = (os.path.join(folder, spelling) for spelling in dict.fromkeys(spellings) for folder in folders)
     return next(filter(os.path.exists, paths), os.path.join(folders[0], slashed))
 

@@ -87,11 +87,10 @@ def test_a_dataframe_keeps_its_columns_and_their_types():
 @pytest.mark.parametrize(
     ("text", "names"),
     [
-        ("My posts\n\nbrand;Photo;likes\nx;b.jpg;3\ny;a.jpg;\nz;b.jpg;5\nTotal;;8\n", ["brand", "likes"]),
+        ("My posts\n\nbrand;Image;likes\nx;b.jpg;3\ny;a.jpg;\nz;b.jpg;5\nTotal;;8\n", ["brand", "likes"]),
         (",image,n,\nx,b.jpg,3,\ny,a.jpg\nw,,1\nz,b.jpg,5\n", ["column1", "n"]),
         ("image,n,n\nb.jpg,x,3\na.jpg,y,\nb.jpg,z,5\n", ["n", "n.1"]),
         ("b.jpg,x,3\na.jpg,y,\nb.jpg,z,5\n", ["column2", "column3"]),
-        ("Bild,Marke,Zahl\nb.jpg,x,3\na.jpg,y,\nb.jpg,z,5\n", ["Marke", "Zahl"]),
     ],
 )
 def test_a_table_keeps_its_columns_and_its_rows_in_order(tmp_path, text, names):
@@ -100,6 +99,12 @@ def test_a_table_keeps_its_columns_and_its_rows_in_order(tmp_path, text, names):
     assert [row.photo for row in rows] == [str(tmp_path / name) for name in [*NAMES, "b.jpg"]]
     assert [list(row.columns) for row in rows] == [names] * 3
     assert [list(row.columns.values()) for row in rows] == [["x", "3"], ["y", ""], ["z", "5"]]
+
+
+@pytest.mark.parametrize("name", ["File name", "Bild"])
+def test_a_photo_column_of_another_name_comes_along(tmp_path, name):
+    (tmp_path / "t.csv").write_text(f"{name},brand\na.jpg,x\n")
+    assert list(photo_rows(tmp_path / "t.csv")) == [(str(tmp_path / "a.jpg"), {name: "a.jpg", "brand": "x"})]
 
 
 def test_a_workbook_gets_advice():
