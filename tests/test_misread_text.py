@@ -114,7 +114,7 @@ def test_nothing_joins_a_caption(text):
     assert captions("c.txt", text) == [("a.jpg", "A dog, running"), ("b.jpg", "A cat, asleep")]
 
 
-@pytest.mark.parametrize("title", ["Style names", "Styles:", "My own choice", "Photo styles\nby Ann\n"])
+@pytest.mark.parametrize("title", ["Style names", "In use:", "My own choice", "Photo styles\nby Ann\n"])
 def test_a_title_never_shifts_a_class_list(title):
     with pytest.raises(PysentiError, match=r"c\.txt, line 1: .* could be a title or the first class"):
         read_classes(saved("c.txt", f"{title}\nHazy\nNoir\nMacro\n"))

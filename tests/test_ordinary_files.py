@@ -169,7 +169,7 @@ def test_edited_training_lists():
     data = LabelledPhotos.read(Path())
     assert (data.classes, data.pairs("test")) == (["label", "class"], [("/a b.jpg", 1), ("/c.jpg", 0)])
     saved("val.txt", "/a.jpg ²\n")
-    with pytest.raises(PysentiError, match=r"val\.txt, line 1: not a path and a label"):
+    with pytest.raises(PysentiError, match=r"val\.txt, line 1: /a\.jpg has the label"):
         LabelledPhotos.read(Path())
 
 

@@ -41,6 +41,7 @@ COLUMN = {
     )
 }
 MOST_TITLE_LINES = 4
+LONGEST_ROW = 2000  # characters: looking for figures takes quadratic time
 TITLE_WORDS = re.compile(
     r"(?i)\b(class(es| names?)|labels?|styles|categories|names|terms|concepts|anps"
     r"|list|photos|images|dataset)\b"
@@ -133,7 +134,7 @@ def _only_cell(path: Path, number: int, line: str) -> str:
     """Outside a table a name may have commas, as ImageNet's do."""
     name = line.strip().rstrip(SEPARATORS)
     is_table = path.suffix.lower() in (".csv", ".tsv")
-    if is_table or "\t" in name:
+    if (is_table or "\t" in name) and len(name) < LONGEST_ROW:
         name = FIGURES_AFTER.sub("", name)
     if quoted := re.fullmatch('"([^"]*)"', name):
         return quoted[1]

@@ -111,7 +111,10 @@ def read_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, s
     with open_text(path, encoding, in_lines=True) as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE + 1), ""), 1):
             if "\0" in line:
-                raise PysentiError(f"{path}: not a text file (line {number} has a zero byte)")
+                raise PysentiError(
+                    f"{path}: not a text file (line {number} has a zero byte); "
+                    "if it is UTF-16 with no byte-order mark, add --encoding utf-16-le"
+                )
             if len(line) > MAX_LINE:
                 raise PysentiError(f"{path}, line {number}: longer than {MAX_LINE:,} characters")
             yield number, line
