@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from itertools import chain
 from pathlib import Path
-from typing import Any, Collection, Mapping
+from typing import Any, Collection, Iterable, Mapping
 
 import click
 
@@ -39,6 +39,13 @@ grouping_arguments = together(
     click.argument("out", type=FILE, callback=ending_in(".csv")),
     overwrite_option,
 )
+
+
+def _check_outputs(outputs: Collection[Path], inputs: Iterable[Path | None], overwrite: bool) -> None:
+    from pysenti.base.files import claim
+
+    claim(*outputs, inputs=inputs, overwrite=True)  # no input is replaced, even with --overwrite
+    refuse_to_replace(overwrite, *outputs)
 
 
 @click.group("ontology")
@@ -124,7 +131,7 @@ def mine(
     from pysenti.base.text_files import read_list
 
     sentiments, _, candidates = files = files_of(out, language)
-    refuse_to_replace(overwrite, *files)
+    _check_outputs(files, [*metadata, lexicon, exclude, keywords_file], overwrite)
     scores = read_lexicon(lexicon) if lexicon else None
     excluded = set(map(anp_name, read_list(exclude))) if exclude else set()
     seeds = read_keywords(keywords_file) if keywords_file else emotion_keywords(language)
@@ -166,10 +173,10 @@ def match(
     translations holds a whole ANP or one word. OUT is a table of `group`, `language` and `anp`.
     """
     from data_tools.ontology.exact import match_exactly, read_translations
-    from data_tools.ontology.folder import read_anps
+    from data_tools.ontology.folder import read_anps, sentiment_files
     from data_tools.ontology.groups import describe, write_groups
 
-    refuse_to_replace(overwrite, out)
+    _check_outputs([out], [*sentiment_files(sources), translations], overwrite)
     members = match_exactly(read_anps(sources), read_translations(translations, encoding))
     write_groups(out, members)
     click.echo(f"{out}: {describe(members)}")
@@ -192,10 +199,10 @@ def cluster(sources: tuple[Path, ...], out: Path, overwrite: bool, distance: flo
     ONTOLOGY and OUT are as for `match`.
     """
     from data_tools.ontology.approximate import match_approximately
-    from data_tools.ontology.folder import read_anps
+    from data_tools.ontology.folder import read_anps, sentiment_files
     from data_tools.ontology.groups import describe, write_groups
 
-    refuse_to_replace(overwrite, out)
+    _check_outputs([out], sentiment_files(sources), overwrite)
     members = match_approximately(read_anps(sources), embeddings, distance)
     write_groups(out, members)
     click.echo(f"{out}: {describe(members)}")
@@ -225,5 +232,5 @@ def page(groups: Path, anp: str, out: Path, overwrite: bool, **settings: Any) ->
     """
     from data_tools.ontology.page import write_page
 
-    refuse_to_replace(overwrite, out)
+    _check_outputs([out], [groups, *(path for _, path in settings["manifests"])], overwrite)
     click.echo(f"{out}: {write_page(groups, anp, out, **settings):,} photos")

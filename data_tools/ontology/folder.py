@@ -46,13 +46,16 @@ def _candidate_row(verdict: Verdict) -> tuple:
 def read_anps(sources: Iterable[Path]) -> list[tuple[str, str]]:
     """Each language and ANP, from ontology folders and from sentiment files named for their language."""
     anps: set[tuple[str, str]] = set()
-    for source in sources:
-        for path in _sentiment_files(source):
-            if path.stat().st_size:  # mining can keep nothing
-                anps.update((path.stem.lower(), name) for name in read_sentiments(path))
+    for path in sentiment_files(sources):
+        if path.stat().st_size:  # mining can keep nothing
+            anps.update((path.stem.lower(), name) for name in read_sentiments(path))
     if not anps:
         raise PysentiError(f"{', '.join(map(str, sources))}: no ANPs to group")
     return sorted(anps, key=lambda anp: (LANGUAGES.index(anp[0]), anp[1]))
+
+
+def sentiment_files(sources: Iterable[Path]) -> list[Path]:
+    return [path for source in sources for path in _sentiment_files(source)]
 
 
 def _sentiment_files(source: Path) -> list[Path]:

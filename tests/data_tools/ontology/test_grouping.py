@@ -51,6 +51,8 @@ def test_exact_matching_takes_whole_anps_and_single_words_in_either_order(ontolo
         "": {"mare_calmo", "старый_дом"},
     }
     assert "--overwrite" in command("match", ontology, out, "--translations", table, status=1)
+    over_the_input = ("match", ontology, table, "--translations", table, "--overwrite")
+    assert "would replace the input" in command(*over_the_input, status=1)
 
 
 @pytest.mark.parametrize(
