@@ -39,7 +39,8 @@ setup(
         "opencv-python-headless>=4.7",
         f"openvino>=2025.1; python_version >= '3.9' and {X86_LINUX}",
         "pandas>=2",
-        "pillow>=10.1",
+        "pillow>=10.1; python_version < '3.9'",
+        "pillow>=11.3; python_version >= '3.9'",  # for AVIF
         "pillow-heif>=0.18",
         "platformdirs>=3",
         "pooch>=1.8",
@@ -47,6 +48,7 @@ setup(
         "protobuf>=3.20,<4; python_version < '3.9'",
         "protobuf>=3.20; python_version >= '3.9'",
         "pyarrow>=14",
+        "regex>=2023",
         "safetensors>=0.4",
         "scikit-learn>=1.3",
         "scipy>=1.10",

@@ -31,6 +31,25 @@ def pytest_runtest_setup(item):
             (pytest.fail if required else pytest.skip)(f"this environment cannot run {marker} tests")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """The user's downloads are shared, and nothing that a test computes is left in the user's cache."""
+    from pysenti.base.files import cache_folder
+
+    folder = tmp_path_factory.mktemp("cache")
+    for path in [*cache_folder().glob("timm--*"), *cache_folder().glob("clip-text")]:
+        (folder / path.name).symlink_to(path)
+    os.environ["PYSENTI_CACHE"] = str(folder)
+
+
+@pytest.fixture(scope="session")
+def clip():
+    from pysenti.encoders.backbones import BACKBONES
+
+    if not BACKBONES["clip"].cache_path().exists():
+        pytest.skip("CLIP's weights are not cached; `make demo` fetches them")
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():

@@ -4,6 +4,19 @@ from pysenti.cli.group import Commands
 
 main = Commands(
     __name__,
-    ["captions", "labels", "style", "lmdb", "prepare", "fluent", "pools", "download", "crawl", "ontology"],
+    [
+        "captions",
+        "labels",
+        "style",
+        "lmdb",
+        "prepare",
+        "run",
+        "fluent",
+        "pools",
+        "bank",
+        "download",
+        "crawl",
+        "ontology",
+    ],
     "Turn raw data into lists and LMDBs.",
 )

@@ -23,22 +23,24 @@ print(f"Caffe {pycaffe().__version__}, {gpu_count()} GPUs, {caffe_program()}")
 """,
     "torch": """
 import torch
-from pysenti.engines.torch.devices import gpu_count, settle_precision
-uses = {"trains": "", "captions": "captions", "detects": "classes"}
-precisions = ", ".join(f"{use} in {settle_precision('auto', (), results)}" for use, results in uses.items())
-print(f"PyTorch {torch.__version__}, {gpu_count()} GPUs; the CPU {precisions}")
+from pysenti.engines.torch.devices import choose_precision, gpu_count
+print(f"PyTorch {torch.__version__}, {gpu_count()} GPUs; the CPU computes in {choose_precision('auto', ())}")
 """,
-    "model": """
-from pysenti.models.folder import ModelFolder
-model = ModelFolder.open()
-print(model.file("decoder.caffemodel").parent)
+    "models": """
+from pysenti.models.folder import SHIPPED, SHIPPED_BANK, ModelFolder
+print(" and ".join(str(ModelFolder.open(folder).path) for folder in (SHIPPED, SHIPPED_BANK)))
 """,
     "weights": """
 from pysenti.encoders.backbones import BACKBONES
 from pysenti.formats.blobs import read_weights
-path = BACKBONES["vgg16"].cache_path()
+path = BACKBONES["clip"].cache_path()
 assert path.exists(), f"{path} is not there yet"
 print(f"{len(read_weights(path))} layers in {path}")
+""",
+    "cache": """
+from pysenti.encoders.row_store import stores_folder
+size = sum(file.stat().st_size for file in stores_folder().glob("*"))
+print(f"{size / 1e6:,.0f} MB in {stores_folder()}. To clear it, delete that folder")
 """,
 }
 REINSTALL = (
@@ -67,10 +69,11 @@ def findings() -> Iterator[Finding]:
             yield _probe(f"{engine} engine", engine, mend, needed=True)
         else:
             yield Finding(f"{engine} engine", "not in this Python", mend, needed=not installed)
-    yield _probe("shipped model", "model", REINSTALL, needed=True)
+    yield _probe("shipped models", "models", REINSTALL, needed=True)
     yield _probe(
-        "VGG16 weights", "weights", "The first caption downloads them (553 MB). Delete a damaged file."
+        "CLIP's weights", "weights", "The first photo downloads them (154 MB). Delete a damaged file."
     )
+    yield _probe("feature cache", "cache", "Set PYSENTI_CACHE to a folder that you can read.")
     if shutil.which("java") and find_spec("pycocoevalcap"):
         yield Finding("METEOR", "Java and the official jar")
     else:

@@ -9,27 +9,40 @@ from typing import Iterable, Sequence, Union
 
 from pysenti.base.errors import PysentiError, some_of
 from pysenti.base.progress import note
+from pysenti.detection.names import language_name
 from pysenti.detection.released import ReleasedBank, find_released
-from pysenti.models.folder import ModelFolder, needed_file
+from pysenti.models.folder import SHIPPED_BANK, ModelFolder, needed_file
 
 Model = Union[ModelFolder, ReleasedBank]
 ModelPaths = Union[str, Path, Iterable[Union[str, Path]], None]
 
 
 def open_models(paths: ModelPaths = None, languages: str | Iterable[str] = ()) -> list[Model]:
-    """The shipped model, unless some are named. With `languages`, only the banks in those."""
+    """The shipped bank, unless some are named. With `languages`, only the banks in those."""
     named = [paths] if isinstance(paths, (str, os.PathLike)) else list(paths or ())
-    found = [model for path in named for model in _models_at(Path(path))] or [ModelFolder.open()]
+    found = [model for path in named or [SHIPPED_BANK] for model in _models_at(Path(path))]
     models = list({tuple(map(os.path.realpath, model.files)): model for model in found}.values())
-    wanted = (
-        ",".join([languages] if isinstance(languages, str) else languages).lower().replace(",", " ").split()
+    words = ",".join([languages] if isinstance(languages, str) else languages).replace(",", " ").split()
+    known = list(dict.fromkeys(language for model in models for language in _languages(model)))
+    wanted = list(
+        dict.fromkeys(word.lower() if word.lower() in known else language_name(word) for word in words)
     )
-    known = list(dict.fromkeys(model.language for model in models if model.language))
     for language in wanted:
         if language not in known:
             there_are = f"the models have {some_of(known, 12)}" if known else "no model has a language"
             raise PysentiError(f"there is no bank in '{language}': {there_are}")
-    return _with_weights([model for model in models if not wanted or model.language in wanted], wanted)
+    if wanted:
+        models = [
+            model.in_language(language) if isinstance(model, ModelFolder) else model
+            for model in models
+            for language in wanted
+            if language in _languages(model)
+        ]
+    return _with_weights(models, wanted)
+
+
+def _languages(model: Model) -> list[str]:
+    return model.languages if isinstance(model, ModelFolder) else [model.language]
 
 
 def distinct_names(models: Sequence[Model]) -> list[str]:

@@ -47,6 +47,9 @@ class Backbone:
             self.size,
             self.size,
             np.array(mean, np.float32).reshape(3, 1, 1),
+            interpolation=self.interpolation,
+            fit=self.fit,
+            colour_profiles=self.colour_profiles,
         )
 
     def cache_path(self) -> Path:

@@ -14,7 +14,7 @@ from typing import Iterator, Sequence
 import numpy as np
 
 from pysenti.base.batching import batches
-from pysenti.base.files import Busy, exclusive, files_fingerprint, fingerprint, staged
+from pysenti.base.files import Busy, contents_fingerprint, exclusive, fingerprint, staged
 from pysenti.base.progress import note, progress_bar
 from pysenti.encoders.encoder import Encoder
 from pysenti.photos.decoding import UnreadablePhoto, is_readable
@@ -44,7 +44,7 @@ class Chunk:
 
 def plan_chunks(encoder: Encoder, photos: Sequence[str], folder: Path) -> list[Chunk]:
     return [
-        Chunk(folder / f"{fingerprint(encoder.identity, files_fingerprint(part))[:32]}.npz", part)
+        Chunk(folder / f"{fingerprint(encoder.identity, contents_fingerprint(part))[:32]}.npz", part)
         for part in batches(photos, PHOTOS_PER_CHUNK)
     ]
 

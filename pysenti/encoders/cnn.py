@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Callable
 
@@ -79,10 +79,8 @@ class Cnn:
     def unusual_preprocessing(self) -> dict[str, Any]:
         """The settings that differ from those of Caffe's Data layer."""
         names = ("interpolation", "fit", "colour_profiles")
-        settings = {name: getattr(self.preprocessing, name, None) for name in names}
-        return {
-            name: value for name, value in settings.items() if value != getattr(Preprocessing, name, None)
-        }
+        settings = {name: getattr(self.preprocessing, name) for name in names}
+        return {name: value for name, value in settings.items() if value != getattr(Preprocessing, name)}
 
     def part(self, engine: Engine, end: str, start: str | None = None) -> Transform:
         """The function from a batch of `start` (by default, of preprocessed photos) to a batch of `end`."""
@@ -92,6 +90,14 @@ class Cnn:
         examples = None if start else self._examples
         run = engine.load(self.network, {first: (1, *self.shape(first))}, [end], examples)
         return lambda batch: run({first: batch})[end]
+
+    def followed_by(self, head: Network) -> Cnn:
+        """One net from the photo to the end of a head, whose Input layer takes this CNN's features."""
+        encoder = self.network.between(self.one_photo(), [self.blob])
+        head_input, *head_layers = head.net.layer
+        encoder.net.layer.add(name="to head", type="Split", bottom=[self.blob], top=head_input.top)
+        encoder.net.layer.extend(head_layers)
+        return replace(self, network=Network(encoder.net, {**encoder.weights, **head.weights}))
 
     def one_photo(self) -> dict[str, Shape]:
         return {self.input_blob: (1, 3, self.preprocessing.crop, self.preprocessing.crop)}

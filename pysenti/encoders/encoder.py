@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import tee
 from math import prod
 from typing import Callable, Iterable, Iterator, Sequence
@@ -19,15 +18,12 @@ from pysenti.encoders.backbones import backbone_cnn  # noqa: F401
 from pysenti.encoders.cnn import Cnn, Transform
 from pysenti.encoders.row_store import RowStore
 from pysenti.engines import Engine
-from pysenti.formats.nets import cut
-from pysenti.formats.shapes import Shape, blob_shapes
-from pysenti.photos.decoding import Photo, UnreadablePhoto, load_ahead, load_pixels
+from pysenti.formats.shapes import Shape
+from pysenti.photos.decoding import Photo, UnreadablePhoto, load_ahead, path_of, preprocess_for
 
 FEATURE_BLOB, TRUNK_BLOB = "fc7", "pool5"
 PIXELS_VERSION = 1  # raised when decoding or resizing changes, so that no older row is used
-MIN_BATCH, MAX_BATCH, BATCH_BYTES = 8, 64, 300_000_000
-VALUE_BYTES = {"fp32": 4, "bf16": 2, "int8": 1}
-DESCRIBED_TOGETHER = 32  # photos: a step of the LSTM costs little more for these than for one
+BATCH = 32  # photos
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +31,20 @@ class Encoder:
     cnns: Sequence[Cnn]
     blob: str | None  # None for each CNN's own features
     engine: Engine
+
+    def __post_init__(self) -> None:
+        engines = {self.engine.for_network(cnn.network) for cnn in self.cnns}
+        if len(engines) == 1:
+            object.__setattr__(self, "engine", engines.pop())
+
+    @classmethod
+    def shared_by(cls, cnns: Sequence[Cnn], blob: str | None, engine: Engine) -> tuple[Encoder, list[slice]]:
+        """An encoder that runs equal CNNs once, and where in its flat rows each CNN's blob lies."""
+        keys = [cnn.identity(blob or cnn.blob, xxh3_128) for cnn in cnns] if len(cnns) > 1 else [""]
+        distinct = dict(zip(keys, cnns))
+        ends = np.cumsum([0, *(prod(cnn.shape(blob or cnn.blob)) for cnn in distinct.values())])
+        columns = dict(zip(distinct, map(slice, ends, ends[1:])))
+        return cls(list(distinct.values()), blob, engine), [columns[key] for key in keys]
 
     @cached_property
     def blobs(self) -> list[str]:
@@ -57,25 +67,15 @@ class Encoder:
     def size(self) -> int:
         return prod(self.shape)
 
-    @cached_property
+    @property
     def batch_size(self) -> int:
-        """Large batches repay reading the weights of fully connected layers, and cost memory."""
-        if self.engine.gpus:
-            return MAX_BATCH
-        nets = (cut(cnn.network.net, cnn.one_photo(), [blob]) for cnn, blob in zip(self._viewers, self.blobs))
-        values = sum(prod(shape) for net in nets for shape in blob_shapes(net).values())
-        photos = BATCH_BYTES // (values * VALUE_BYTES[self.engine.precision])
-        return min(MAX_BATCH, max(MIN_BATCH, photos // MIN_BATCH * MIN_BATCH))
+        return 2 * BATCH if self.engine.gpus else BATCH
 
     def encode(self, photos: Iterable[Photo]) -> Iterator[np.ndarray | UnreadablePhoto]:
         """A row for each photo, in order, or its error."""
         views = [cnn.preprocessing for cnn in self._viewers]
 
-        def load(photo: Photo) -> list[np.ndarray]:
-            pixels = {size: load_pixels(photo, size) for size in {view.resize for view in views}}
-            return [view.of_pixels(pixels[view.resize]) for view in views]
-
-        loaded = load_ahead(load, photos, ahead=2 * self.batch_size)
+        loaded = load_ahead(partial(preprocess_for, views), photos, ahead=2 * self.batch_size)
         for batch in batches((outcome for _, outcome in loaded), self.batch_size):
             readable = [outcome for outcome in batch if not isinstance(outcome, UnreadablePhoto)]
             rows = iter(self._forward([np.stack(view) for view in zip(*readable)]) if readable else [])
@@ -91,7 +91,7 @@ class Encoder:
                 (photo, key, bool(key and key in store)) for photo, key in _with_keys(photos)
             )
             fresh = self.encode(photo for photo, _, is_stored in ahead if not is_stored)
-            for batch in batches(looked_up, DESCRIBED_TOGETHER):
+            for batch in batches(looked_up, BATCH):
                 rows, new = [], {}
                 for _, key, is_stored in batch:
                     rows.append(store.get(key).reshape(self.shape) if is_stored else next(fresh))
@@ -108,13 +108,12 @@ class Encoder:
         encoded = (
             self.encode(photos) if self.blob else self.cached(photos)
         )  # class scores are not worth keeping
-        for batch in batches(zip(names, encoded), max(self.batch_size, DESCRIBED_TOGETHER)):
+        for batch in batches(zip(names, encoded), self.batch_size):
             rows = [row for _, row in batch if not isinstance(row, UnreadablePhoto)]
             described = iter(describe(np.stack(rows)) if rows else [])
             for photo, row in batch:
-                image = os.fspath(photo) if isinstance(photo, (str, os.PathLike)) else None
                 rest = {"error": row.cause} if isinstance(row, UnreadablePhoto) else next(described)
-                yield {"image": image, **rest}
+                yield {"image": path_of(photo), **rest}
 
     def _trunk(self) -> Encoder | None:
         """The frozen layers that all the CNNs have in common, if there are any."""
@@ -158,7 +157,7 @@ class Encoder:
 
 def _with_keys(photos: Iterable[Photo]) -> Iterator[tuple[Photo, bytes]]:
     """The key is empty for a photo in memory, and for a file that cannot be read."""
-    for batch in batches(photos, 4 * DESCRIBED_TOGETHER):
-        files = {place: photo for place, photo in enumerate(batch) if isinstance(photo, (str, os.PathLike))}
-        identities = dict(zip(files, content_ids(map(os.fspath, files.values()))))
+    for batch in batches(photos, 4 * BATCH):
+        files = {place: path for place, path in enumerate(map(path_of, batch)) if path}
+        identities = dict(zip(files, content_ids(files.values())))
         yield from ((photo, bytes.fromhex(identities.get(place) or "")) for place, photo in enumerate(batch))

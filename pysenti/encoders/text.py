@@ -17,6 +17,7 @@ from pysenti.encoders.row_store import RowStore
 from pysenti.engines import is_installed
 
 SIZE = 1024
+TEMPERATURE = 100  # CLIP's factor from a cosine to a score
 TORCH_PYTHON = Path(sys.prefix).with_name("torch") / "bin" / "python"  # where `make setup` puts it
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Callable, Iterator, Mapping
 
@@ -40,10 +40,11 @@ SHIPPED_BANK = SHIPPED.with_name("bank")
 class ModelFolder:
     path: Path
     settings: dict[str, Any]
+    chosen_language: str | None = None
 
     @classmethod
     def open(cls, path: str | Path | None = None) -> ModelFolder:
-        """The shipped model, unless a folder is given."""
+        """The shipped captioner, unless a folder is given."""
         folder = Path(path) if path else SHIPPED
         if not (folder / "model.json").is_file():
             hint = f"; did you mean {folder / 'model'}?" if (folder / "model").is_dir() else ""
@@ -78,11 +79,21 @@ class ModelFolder:
     @property
     def language(self) -> str | None:
         """Only an ANP bank has one."""
-        language = self.settings.get("language")
+        return self.chosen_language or next(iter(self.languages), None)
+
+    @property
+    def languages(self) -> list[str]:
+        """Its own, and then those that its labels have been translated into."""
+        own = self.settings.get("language")
         with self.reading():
-            if language is not None and not re.fullmatch(r"[\w-]+", language):
-                raise ValueError(f"'{language}' is not the name of a language")
-        return language and language.lower()
+            names = [] if own is None else [own, *self.settings.get("translations", ())]
+            for name in names:
+                if not re.fullmatch(r"[\w-]+", name):
+                    raise ValueError(f"'{name}' is not the name of a language")
+        return [name.lower() for name in names]
+
+    def in_language(self, language: str | None) -> ModelFolder:
+        return replace(self, chosen_language=language)
 
     @property
     def labels_file(self) -> Path:

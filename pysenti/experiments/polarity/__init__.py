@@ -1,0 +1,1 @@
+"""Fitting the feelings of photos to people's ratings."""

@@ -1,0 +1,1 @@
+"""Building the shipped bank from public data."""
