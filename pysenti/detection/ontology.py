@@ -6,11 +6,16 @@ import csv
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Sequence
+
+import numpy as np
 
 from pysenti.base.errors import PysentiError
 from pysenti.detection.names import anp_name, language_name
+from pysenti.encoders.text import embed_texts
 
 LANGUAGES = ("english",)
+PROMPTS = ("a photo of {}.", "{}")
 
 
 @dataclass(frozen=True)
@@ -69,3 +74,11 @@ def pairs(language: str = "english") -> tuple[Pair, ...]:
         for noun in nouns()
         for adjective in noun.adjectives
     )
+
+
+def embed_words(texts: Sequence[str], language: str = "english") -> np.ndarray:
+    """A row of length 1 in CLIP's space for each label, such as "old house"."""
+    if language_name(language) != "english":
+        raise PysentiError(f"labels in {language} cannot be read")
+    rows = np.sum([embed_texts([prompt.format(text) for text in texts]) for prompt in PROMPTS], axis=0)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
