@@ -6,12 +6,17 @@ from typing import TYPE_CHECKING, Any
 from pysenti.base.errors import PysentiError
 
 if TYPE_CHECKING:
+    from pysenti.analysis.api import compare_groups, describe, features, search
     from pysenti.analysis.detector import Detector
     from pysenti.captioning.captioner import Captioner
 
 __version__ = "0.2.0"
-__all__ = ["Captioner", "Detector", "PysentiError"]
-_MODULES = {"Captioner": "pysenti.captioning.captioner", "Detector": "pysenti.analysis.detector"}
+__all__ = ["Captioner", "Detector", "PysentiError", "compare_groups", "describe", "features", "search"]
+_MODULES = {
+    "Captioner": "pysenti.captioning.captioner",
+    "Detector": "pysenti.analysis.detector",
+    **dict.fromkeys(["compare_groups", "describe", "features", "search"], "pysenti.analysis.api"),
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,13 +1,19 @@
-"""The results of `detect` as lines of a table, as CSV cells and as the parts of a gallery's card."""
+"""The results of `detect` as lines for the terminal, and as the cells of a flat table."""
 
 from __future__ import annotations
 
+import re
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Collection, Iterator
 
 from pysenti.detection.scores import EMOTIONS
 
 if TYPE_CHECKING:
     from pysenti.analysis.detector import Detector
+
+POLARITIES = ("positive", "neutral", "negative")
+FEELINGS = ("sentiment", "polarity", "arousal")
+NESTED = ("labels", "emotions", "banks")
 
 
 def by_bank(result: dict) -> dict[str, dict]:
@@ -52,17 +58,26 @@ def columns(detector: Detector, top: int) -> list[str]:
 
 def _columns(feeling_keys: Collection[str], ranks: int) -> list[str]:
     return [
-        *(["sentiment"] if "sentiment" in feeling_keys else []),
+        *(key for key in FEELINGS if key in feeling_keys),
         *(f"{key}{rank}" for rank in range(1, ranks + 1) for key in ("label", "score")),
         *(EMOTIONS if "emotions" in feeling_keys else []),
     ]
 
 
 def cells(result: dict) -> dict[str, Any]:
-    found = {**result, **(result.get("emotions") or {})}
+    """The result with nothing nested. With several banks, each one's columns start with its name."""
+    flat = {key: value for key, value in result.items() if key not in NESTED}
     for name, part in by_bank(result).items():
-        own = {"sentiment": part.get("sentiment"), **(part.get("emotions") or {})}
+        own = {key: part[key] for key in FEELINGS if key in part}
         for rank, label in enumerate(part.get("labels", []), start=1):
             own.update({f"label{rank}": label["label"], f"score{rank}": label["score"]})
-        found.update({f"{name}_{column}": cell for column, cell in own.items()} if name else own)
-    return found
+        own.update(part.get("emotions") or {})
+        flat.update({f"{name}_{column}": cell for column, cell in own.items()} if name else own)
+    return {**flat, **(result.get("emotions") or {})}
+
+
+@lru_cache(maxsize=16)
+def label_columns(names: tuple[str, ...]) -> list[str]:
+    """Those of a flat table that hold labels, such as label1 or spanish_label1."""
+    found = (re.fullmatch(r"(.+_|)label(\d+)", name) for name in names)
+    return [match[0] for match in found if match and f"{match[1]}score{match[2]}" in names]

@@ -36,6 +36,7 @@ class ResultFile:
     columns: Sequence[str]
     cells: Callable[[dict], dict]  # a result as a table's cells, by column
     old_settings: Callable[[], str] | None = None  # the fingerprint that version 0.2 gave these settings
+    flat: bool = False  # whether JSON Lines too holds the cells, and not the results as they are
 
 
 class Resumed:
@@ -249,7 +250,8 @@ class Resumed:
             return b""
         if self._suffix == ".csv":
             return csv_bytes(self._cells(entries))
-        return "".join(json_line(entry.result) for entry in entries).encode()
+        flat = (dict(zip(self._header.columns, cells)) for cells in self._cells(entries))
+        return "".join(map(json_line, flat if self._file.flat else (one.result for one in entries))).encode()
 
     def _refuse(self, cause: str) -> NoReturn:
         raise PysentiError(f"{self._path}: it exists, {cause}; add --overwrite to replace it")

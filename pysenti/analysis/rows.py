@@ -6,10 +6,10 @@ import json
 import re
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Callable, Iterable, Sequence
+from typing import Any, Callable, Iterable, Mapping, Sequence
 
 from pysenti.base.batching import batches
-from pysenti.base.files import staged
+from pysenti.base.files import staged, write_bytes
 from pysenti.base.tables import csv_text
 
 # Text that a number gives back, trailing zeros aside. 007 and an id of 19 digits are not numbers.
@@ -42,18 +42,29 @@ def kind_of(cell: object) -> type | None:
         return None
     if isinstance(cell, str) and NUMBER.fullmatch(cell):
         return float if "." in cell else int
-    return type(cell) if isinstance(cell, (int, float)) else str
+    return next((kind for kind in (bool, int, float) if isinstance(cell, kind)), str)
 
 
 def column_type(kinds: Iterable[type | None]) -> type:
-    found = set(kinds) - {None}
-    return int if found == {int} else float if found and found <= {int, float} else str
+    found = {kind for kind in kinds if kind}
+    return float if found == {int, float} else found.pop() if len(found) == 1 else str
 
 
 def typed(cell: object, kind: type) -> Any:
     if cell is None or cell == "":
         return None
     return valid_text(str(cell)) if kind is str else kind(cell)
+
+
+def write_table(path: Path, columns: Sequence[str], records: Sequence[Mapping[str, object]]) -> None:
+    """A short table, in the format that its name asks for."""
+    rows = [list(map(record.get, columns)) for record in records]
+    if path.suffix.lower() == ".parquet":
+        write_parquet(path, columns, lambda: rows)
+    elif path.suffix.lower() == ".csv":
+        write_bytes(path, csv_bytes([columns, *rows]))
+    else:
+        write_bytes(path, "".join(json_line(dict(zip(columns, row))) for row in rows).encode())
 
 
 def write_parquet(path: Path, columns: Sequence[str], rows: Callable[[], Iterable[Sequence[object]]]) -> None:
@@ -66,7 +77,12 @@ def write_parquet(path: Path, columns: Sequence[str], rows: Callable[[], Iterabl
         for found, cells in zip(kinds, zip(*group)):
             found.update(map(kind_of, cells))
     types = list(map(column_type, kinds))
-    arrow_types = {int: pyarrow.int64(), float: pyarrow.float64(), str: pyarrow.string()}
+    arrow_types = {
+        bool: pyarrow.bool_(),
+        int: pyarrow.int64(),
+        float: pyarrow.float64(),
+        str: pyarrow.string(),
+    }
     schema = pyarrow.schema([(column, arrow_types[kind]) for column, kind in zip(columns, types)])
     with staged(path) as draft, draft.open("wb") as file, parquet.ParquetWriter(file, schema) as writer:
         for group in batches(rows(), ROWS_PER_GROUP):

@@ -6,12 +6,12 @@ from pysenti import __version__
 from pysenti.cli.group import Commands
 
 NAMES = [
-    *("caption", "detect", "features", "score"),
+    *("describe", "search", "caption", "detect", "features", "score"),
     *("train", "test", "time", "export"),
-    *("package", "evaluate", "sift", "table", "study"),
+    *("package", "evaluate", "sift", "table", "polarity", "study"),
     "doctor",
 ]
 
 main = click.version_option(__version__, prog_name="pysenti")(
-    Commands(__name__, NAMES, "Caption photos with a sentiment term; train and run Caffe nets.")
+    Commands(__name__, NAMES, "Say what photos show and how they feel; train and run Caffe nets.")
 )

@@ -7,6 +7,7 @@ from typing import Callable
 
 import click
 
+from pysenti.cli.encoding import encoding_option
 from pysenti.engines import ENGINES, PRECISIONS
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -54,23 +55,24 @@ language_option = click.option(
     "languages",
     multiple=True,
     metavar="NAMES",
-    help="Only the banks in these languages, such as english,spanish.",
+    help="The languages of the pairs, such as english,spanish.",
 )
 
 
-def _photo_options(*model_options: Callable) -> Callable:
+def path_options(*model_options: Callable) -> Callable:
     return together(
         click.argument("paths", nargs=-1, required=True, metavar="PATH..."),
         *model_options,
         engine_options,
+        encoding_option,
         click.option("--overwrite", is_flag=True, help="Replace outputs that hold anything else."),
     )
 
 
-photo_options = _photo_options(
+photo_options = path_options(
     click.option("--model", type=EXISTING_FOLDER, help="A model folder. By default, the shipped model.")
 )
-bank_options = _photo_options(
+bank_options = path_options(
     click.option(
         "--model",
         "models",
@@ -82,13 +84,33 @@ bank_options = _photo_options(
     ),
     language_option,
 )
+detector_options = together(
+    click.option(
+        "--top", type=click.IntRange(1), default=5, show_default=True, help="Labels a photo, from each model."
+    ),
+    bank_options,
+    click.option(
+        "--scores",
+        type=EXISTING_FOLDER,
+        help="The folder with MVSO's mvso_sentiment/ and ANP_emotion_scores/. By default, the model's.",
+    ),
+    click.option(
+        "--labels", type=EXISTING_FILE, help="Score these labels, one a line, in place of a bank's."
+    ),
+    click.option(
+        "--keep-all", is_flag=True, help="With --labels, also keep those that the guard leaves out."
+    ),
+)
+table_name = ending_in(".csv", ".jsonl", ".json", ".parquet")
 result_options = together(
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line."),
     click.option(
         "--out",
         type=FILE,
-        callback=ending_in(".jsonl", ".json", ".csv", ".parquet"),
-        help="Stream results to a .csv, .jsonl or .parquet file. A rerun resumes it.",
+        callback=table_name,
+        help="Save the results as .csv, .jsonl or .parquet. A rerun does only what is missing.",
     ),
-    click.option("--html", type=FILE, callback=ending_in(".html", ".htm"), help="Write a gallery."),
+    click.option(
+        "--html", type=FILE, callback=ending_in(".html", ".htm"), help="Write a page with the photos in it."
+    ),
 )

@@ -8,16 +8,21 @@ from collections import deque
 from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
-from typing import Callable, Iterable, Iterator, Mapping, Sequence, Tuple
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, Sequence, Tuple
 
 import click
 
 from pysenti.analysis import old_outputs
+from pysenti.analysis.gallery import page_sample, write_gallery
 from pysenti.analysis.result_file import ResultFile, Resumed
-from pysenti.analysis.rows import json_line
+from pysenti.analysis.rows import json_line, valid_text, write_table
 from pysenti.base.files import claim, exclusive, writing
 from pysenti.base.progress import note, progress_bar
 from pysenti.photos.decoding import tune_process_for_photos
+
+if TYPE_CHECKING:
+    from pysenti.analysis.describer import OwnColumns
+    from pysenti.analysis.groups import Comparison, Grouping
 
 Numbered = Iterable[Tuple[int, dict]]  # results, each after its photo's index
 
@@ -32,20 +37,21 @@ def named_inputs(photos: Iterable[str]) -> Iterator[str | Path]:
     yield from chain(options["paths"], photos)
 
 
-def claim_outputs(photos: Sequence[str], out: Path | None, html: Path | None, overwrite: bool) -> None:
-    if out:
-        claim(out, inputs=named_inputs(photos), overwrite=True)  # its journal tells whether it is ours
-    if html:
-        claim(html, inputs=named_inputs(photos), overwrite=overwrite, recognise=old_outputs.is_gallery)
+def claim_outputs(photos: Sequence[str], overwrite: bool, *outputs: Path | None) -> None:
+    paths = [path for path in outputs if path]
+    claim(*paths, inputs=named_inputs(photos), overwrite=overwrite, recognise=old_outputs.is_gallery)
 
 
-def write_page(html: Path, results: Iterable[dict], title: str) -> None:
-    from pysenti.analysis.gallery import write_gallery
-
-    write_gallery(html, results, title)
+def write_page(html: Path, results: Sequence[dict], title: str, **more: Any) -> None:
+    write_gallery(html, results, title, **more)
     for page in old_outputs.later_pages(html):
         page.unlink()
     note(f"Wrote {html}")
+
+
+def print_result(result: dict, as_json: bool, as_text: Callable[[dict], str]) -> None:
+    lines = (f"{result['image']}\t{line}\n" for line in ([] if as_json else as_text(result).split("\n")))
+    click.echo(os.fsencode(json_line(result) if as_json else "".join(lines)), nl=False)
 
 
 def deliver(
@@ -58,30 +64,28 @@ def deliver(
     file: ResultFile | None,
     overwrite: bool,
     html: Path | None,
-    own: Sequence[Mapping] | None = None,
+    own: OwnColumns | None = None,
+    grouping: Grouping | None = None,
+    summary: Path | None = None,
 ) -> None:
     """`own` has each photo's other cells in a table. Exits with 1 at the end if any could not be read."""
     tune_process_for_photos()
-    claim_outputs(photos, file and file.path, html, overwrite)
+    claim_outputs(photos, True, file and file.path)  # its journal tells whether it is ours
+    claim_outputs(photos, overwrite, html, summary)
     unreadable = 0
 
     def computed(indices: Sequence[int]) -> Iterator[dict]:
         results = compute([photos[index] for index in indices])
         for index, result in zip(indices, results):
-            yield {"image": result["image"], **own[index], **result} if own else result
-
-    def printed(result: dict) -> str:
-        if as_json:
-            return json_line(result)
-        return "".join(f"{result['image']}\t{line}\n" for line in as_text(result).split("\n"))
+            yield {"image": result["image"], **own.cells(index), **result} if own else result
 
     def shown(results: Iterable[dict], pending: int) -> Iterator[dict]:
         nonlocal unreadable
         with progress_bar(title, len(photos), "photos", done=len(photos) - pending) as bar:
             for result in results:
-                if as_json or not (file or "error" in result):
+                if as_json or not (file or grouping or "error" in result):
                     with bar.external_write_mode():  # which draws the bar anew
-                        click.echo(os.fsencode(printed(result)), nl=False)
+                        print_result(result, as_json, as_text)
                 if "error" in result:
                     unreadable += 1
                     note(f"Skipped {result['image']}: {result['error']}")
@@ -94,16 +98,36 @@ def deliver(
             stack.enter_context(exclusive(file.path))
             stack.enter_context(writing(file.path))
             compute([])  # a model that fails to load must do so before the file is touched
-            resumed = Resumed(file, photos, own, overwrite)
+            resumed = Resumed(file, photos, own and map(own.cells, range(len(photos))), overwrite)
             written = stack.enter_context(closing(resumed.append(computed(resumed.pending))))
             deque(shown(written, len(resumed.pending)), maxlen=0)
             note(f"Wrote {file.path}: {len(resumed.pending):,} new results")
-            results = resumed.results()
+            results = resumed.results() if html or grouping else ()
         else:
             results = enumerate(shown(computed(range(len(photos))), len(photos)))
-        if html:
-            write_page(html, (result for _, result in results), title)
-        elif not file:
-            deque(results, maxlen=0)
+        on_page: dict[int, dict] = {}
+        sample = page_sample(len(photos)) if html else ()
+        for index, result in results:
+            if grouping:
+                grouping.add(index, result)
+            if index in sample:
+                on_page[index] = result
+    comparison = _report(grouping, summary, as_json) if grouping else None
+    if html:
+        indices = sorted(on_page)
+        groups = grouping and [grouping.name_of(index, on_page[index]) for index in indices]
+        shown_results = [on_page[index] for index in indices]
+        write_page(html, shown_results, title, total=len(photos), comparison=comparison, groups=groups)
     if unreadable:
         sys.exit(1)
+
+
+def _report(grouping: Grouping, summary: Path | None, as_json: bool) -> Comparison:
+    from pysenti.analysis import group_report
+
+    comparison = grouping.comparison()
+    click.echo(valid_text(group_report.as_text(comparison)), err=as_json)
+    if summary:
+        write_table(summary, group_report.COLUMNS, group_report.as_rows(comparison))
+        note(f"Wrote {summary}")
+    return comparison
