@@ -38,10 +38,12 @@ def command(
     from pysenti.analysis.detections import cells
     from pysenti.analysis.result_file import ResultFile
     from pysenti.base.files import fingerprint
+    from pysenti.cli.launch import spread_over_gpus
     from pysenti.cli.output import deliver
     from pysenti.photos.finding import photo_rows
 
     describer = Describer.load(models, **settings)
+    spread_over_gpus(describer.detector.engine)
     table = split_rows(photo_rows(paths), describer.columns)
     photos, columns = list(map(str, table.photos)), table.joined(describer.columns)
     grouping = None

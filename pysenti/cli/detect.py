@@ -30,11 +30,13 @@ def command(
     from pysenti.analysis.detections import as_text, cells, columns
     from pysenti.analysis.old_outputs import detect_settings
     from pysenti.analysis.result_file import ResultFile
+    from pysenti.cli.launch import spread_over_gpus
     from pysenti.cli.output import deliver
     from pysenti.photos.finding import photo_paths
 
     photos = photo_paths(paths)
     detector = Detector.load(models, **settings)
+    spread_over_gpus(detector.engine)
     file = out and ResultFile(
         out, detector.fingerprint(top), columns(detector, top), cells, lambda: detect_settings(detector, top)
     )

@@ -51,7 +51,8 @@ def run_workers(count: int, arguments: Sequence[str]) -> None:
             "MASTER_PORT": str(free.getsockname()[1]),
             "WORLD_SIZE": str(count),
         }
-    shared = {"OMP_NUM_THREADS": "1", **os.environ, **group}
+    # PyTorch logs a stack trace in each worker that outlives the first.
+    shared = {"OMP_NUM_THREADS": "1", "TORCH_CPP_LOG_LEVEL": "ERROR", **os.environ, **group}
     workers: list[subprocess.Popen] = []
 
     def pass_on(number: int, frame: object) -> None:

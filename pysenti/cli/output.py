@@ -16,8 +16,10 @@ from pysenti.analysis import old_outputs
 from pysenti.analysis.gallery import page_sample, write_gallery
 from pysenti.analysis.result_file import ResultFile, Resumed
 from pysenti.analysis.rows import json_line, valid_text, write_table
+from pysenti.analysis.spread import Compute, help_out, shared_out
 from pysenti.base.files import claim, exclusive, writing
 from pysenti.base.progress import note, progress_bar
+from pysenti.base.workers import Workers
 from pysenti.photos.decoding import tune_process_for_photos
 
 if TYPE_CHECKING:
@@ -56,7 +58,7 @@ def print_result(result: dict, as_json: bool, as_text: Callable[[dict], str]) ->
 
 def deliver(
     photos: Sequence[str],
-    compute: Callable[[Sequence[str]], Iterable[dict]],
+    compute: Compute,
     as_text: Callable[[dict], str],
     *,
     title: str,
@@ -70,14 +72,19 @@ def deliver(
 ) -> None:
     """`own` has each photo's other cells in a table. Exits with 1 at the end if any could not be read."""
     tune_process_for_photos()
+    settings = file.settings if file else ""
+    if not Workers.current().leads:
+        return help_out(compute, settings)
     claim_outputs(photos, True, file and file.path)  # its journal tells whether it is ours
     claim_outputs(photos, overwrite, html, summary)
     unreadable = 0
 
     def computed(indices: Sequence[int]) -> Iterator[dict]:
-        results = compute([photos[index] for index in indices])
-        for index, result in zip(indices, results):
-            yield {"image": result["image"], **own.cells(index), **result} if own else result
+        results = shared_out(compute, [photos[index] for index in indices], settings)
+        return (
+            {"image": result["image"], **own.cells(index), **result} if own else result
+            for index, result in zip(indices, results)
+        )
 
     def shown(results: Iterable[dict], pending: int) -> Iterator[dict]:
         nonlocal unreadable
