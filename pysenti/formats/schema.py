@@ -10,7 +10,9 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, message_factory
 
-Message = Any  # the classes are made at run time, so a type checker cannot know their fields
+from pysenti.formats.layers import SETTINGS
+from pysenti.formats.layers.definition import Message
+from pysenti.formats.layers.definition import enum_name as enum_name
 
 ENUMS = {
     "Backend": "LEVELDB=0 LMDB=1",
@@ -57,19 +59,8 @@ MESSAGES = {
     "SolverState": "1:iter:int32 2:learned_net:string 3:history:BlobProto* 4:current_step:int32",
     "LayerParameter": """1:name:string 2:type:string 3:bottom:string* 4:top:string* 5:loss_weight:float*
         6:param:ParamSpec* 7:blobs:BlobProto* 8:include:NetStateRule* 9:exclude:NetStateRule* 10:phase:Phase
-        11:propagate_down:bool* 100:transform_param:TransformationParameter 101:loss_param:LossParameter
-        102:accuracy_param:AccuracyParameter 104:concat_param:ConcatParameter
-        106:convolution_param:ConvolutionParameter 107:data_param:DataParameter
-        108:dropout_param:DropoutParameter 110:eltwise_param:EltwiseParameter
-        117:inner_product_param:InnerProductParameter 118:lrn_param:LRNParameter 120:mvn_param:MVNParameter
-        121:pooling_param:PoolingParameter 122:power_param:PowerParameter 123:relu_param:ReLUParameter
-        125:softmax_param:SoftmaxParameter 126:slice_param:SliceParameter
-        128:threshold_param:ThresholdParameter 133:reshape_param:ReshapeParameter
-        135:flatten_param:FlattenParameter 137:embed_param:EmbedParameter 138:tile_param:TileParameter
-        139:batch_norm_param:BatchNormParameter 142:scale_param:ScaleParameter 143:input_param:InputParameter
-        144:crop_param:CropParameter 146:recurrent_param:RecurrentParameter
-        115:image_data_param:ImageDataParameter 136:reduction_param:ReductionParameter
-        141:bias_param:BiasParameter""",
+        11:propagate_down:bool* """
+    + " ".join(SETTINGS),
     "V1LayerParameter": """2:bottom:string* 3:top:string* 4:name:string 5:type:V1Type 6:blobs:BlobProto*
         7:blobs_lr:float* 8:weight_decay:float* 9:concat_param:ConcatParameter
         10:convolution_param:ConvolutionParameter 11:data_param:DataParameter
@@ -82,48 +73,7 @@ MESSAGES = {
         42:loss_param:LossParameter 15:image_data_param:ImageDataParameter 1001:param:string*""",
     "FillerParameter": """1:type:string=constant 2:value:float 3:min:float 4:max:float=1 5:mean:float
         6:std:float=1 8:variance_norm:VarianceNorm""",
-    "AccuracyParameter": "1:top_k:uint32=1 2:axis:int32=1 3:ignore_label:int32",
-    "BatchNormParameter": "1:use_global_stats:bool 2:moving_average_fraction:float=0.999 3:eps:float=1e-5",
-    "BiasParameter": "1:axis:int32=1 2:num_axes:int32=1 3:filler:FillerParameter",
-    "ConcatParameter": "1:concat_dim:uint32=1 2:axis:int32=1",
-    "ConvolutionParameter": """1:num_output:uint32 2:bias_term:bool=true 3:pad:uint32* 4:kernel_size:uint32*
-        5:group:uint32=1 6:stride:uint32* 7:weight_filler:FillerParameter 8:bias_filler:FillerParameter
-        9:pad_h:uint32 10:pad_w:uint32 11:kernel_h:uint32 12:kernel_w:uint32 13:stride_h:uint32
-        14:stride_w:uint32 15:engine:Kernels 18:dilation:uint32*""",
-    "CropParameter": "1:axis:int32=2 2:offset:uint32*",
-    "DataParameter": "1:source:string 4:batch_size:uint32 8:backend:Backend 10:prefetch:uint32=4",
-    "DropoutParameter": "1:dropout_ratio:float=0.5",
-    "EltwiseParameter": "1:operation:EltwiseOp=SUM 2:coeff:float*",
-    "EmbedParameter": """1:num_output:uint32 2:input_dim:uint32 3:bias_term:bool=true
-        4:weight_filler:FillerParameter 5:bias_filler:FillerParameter""",
-    "FlattenParameter": "1:axis:int32=1 2:end_axis:int32=-1",
-    # No engine runs this layer. DeepSentiBank's net starts with one, which says how it saw photos.
-    "ImageDataParameter": """1:source:string 2:scale:float=1 3:mean_file:string 4:batch_size:uint32=1
-        5:crop_size:uint32 6:mirror:bool 8:shuffle:bool 9:new_height:uint32 10:new_width:uint32""",
-    "InnerProductParameter": """1:num_output:uint32 2:bias_term:bool=true 3:weight_filler:FillerParameter
-        4:bias_filler:FillerParameter 5:axis:int32=1 6:transpose:bool""",
-    "InputParameter": "1:shape:BlobShape*",
-    "LossParameter": "1:ignore_label:int32 2:normalize:bool 3:normalization:Normalization=VALID",
-    "LRNParameter": """1:local_size:uint32=5 2:alpha:float=1 3:beta:float=0.75 4:norm_region:NormRegion
-        5:k:float=1 6:engine:Kernels""",
-    "MVNParameter": "1:normalize_variance:bool=true 2:across_channels:bool 3:eps:float=1e-9",
-    "PoolingParameter": """1:pool:PoolMethod 2:kernel_size:uint32 3:stride:uint32=1 4:pad:uint32
-        5:kernel_h:uint32 6:kernel_w:uint32 7:stride_h:uint32 8:stride_w:uint32 9:pad_h:uint32
-        10:pad_w:uint32 11:engine:Kernels 12:global_pooling:bool""",
-    "PowerParameter": "1:power:float=1 2:scale:float=1 3:shift:float",
-    "RecurrentParameter": """1:num_output:uint32 2:weight_filler:FillerParameter 3:bias_filler:FillerParameter
-        5:expose_hidden:bool""",
-    "ReductionParameter": "1:operation:ReductionOp=SUM 2:axis:int32 3:coeff:float=1",
-    "ReLUParameter": "1:negative_slope:float 2:engine:Kernels",
-    "ReshapeParameter": "1:shape:BlobShape 2:axis:int32 3:num_axes:int32=-1",
-    "ScaleParameter": """1:axis:int32=1 2:num_axes:int32=1 3:filler:FillerParameter 4:bias_term:bool
-        5:bias_filler:FillerParameter""",
-    "SliceParameter": "1:slice_dim:uint32=1 2:slice_point:uint32* 3:axis:int32=1",
-    "SoftmaxParameter": "1:engine:Kernels 2:axis:int32=1",
-    "ThresholdParameter": "1:threshold:float",
-    "TileParameter": "1:axis:int32=1 2:tiles:int32",
-    "TransformationParameter": """1:scale:float=1 2:mirror:bool 3:crop_size:uint32 4:mean_file:string
-        5:mean_value:float* 6:force_color:bool 7:force_gray:bool""",
+    **{field.split(":")[2]: fields for field, fields in SETTINGS.items()},
 }
 
 
@@ -161,11 +111,6 @@ SolverParameter = CLASSES["SolverParameter"]
 SolverState = CLASSES["SolverState"]
 UnpackedDatum = CLASSES["UnpackedDatum"]
 TRAIN, TEST = 0, 1
-
-
-def enum_name(message: Message, field: str) -> str:
-    """The label of an enum field's value, such as "MAX"."""
-    return message.DESCRIPTOR.fields_by_name[field].enum_type.values_by_number[getattr(message, field)].name
 
 
 def copied(message: Message) -> Message:

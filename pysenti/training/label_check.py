@@ -11,9 +11,11 @@ from pysenti.base.batching import batches
 from pysenti.base.errors import PysentiError
 from pysenti.base.progress import note, progress_bar
 from pysenti.formats.data_layer import DataSource
+from pysenti.formats.layers.arrays import split_axis
+from pysenti.formats.layers.losses import class_axis
 from pysenti.formats.nets import ignored_label
 from pysenti.formats.schema import Message
-from pysenti.formats.shapes import ShapedLayer, class_axis, split_axis
+from pysenti.formats.shapes import ShapedLayer
 
 REARRANGING_TYPES = {"Flatten", "Im2col", "Reshape", "Split", "Tile"}
 

@@ -6,13 +6,14 @@ from math import prod, sqrt
 
 import torch
 
-from pysenti.formats.fillers import filler_of
 from pysenti.formats.schema import Message, enum_name
 from pysenti.formats.shapes import Shape
 
 
-def filled(layer: Message, index: int, shape: Shape) -> torch.Tensor:
-    filler, values = filler_of(layer, index), torch.empty(shape)
+def filled(filler: Message | float, shape: Shape) -> torch.Tensor:
+    values = torch.empty(shape)
+    if isinstance(filler, (int, float)):
+        return values.fill_(filler)
     if filler.type == "constant":
         return values.fill_(filler.value)
     if filler.type == "gaussian":

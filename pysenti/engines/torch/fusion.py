@@ -10,12 +10,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from pysenti.engines.torch.graph import Graph, Node, loss_weights, node_of
-from pysenti.engines.torch.losses import SoftmaxLoss, normaliser
-from pysenti.engines.torch.normalisation import uses_stored_statistics
+from pysenti.engines.torch.layers.losses import SoftmaxLoss, normaliser
+from pysenti.engines.torch.layers.normalisation import uses_stored_statistics
 from pysenti.engines.torch.operation import Mode, cast
+from pysenti.formats.layers.losses import class_axis
 from pysenti.formats.nets import ignored_label
 from pysenti.formats.schema import enum_name
-from pysenti.formats.shapes import ShapedLayer, class_axis
+from pysenti.formats.shapes import ShapedLayer
 
 
 def build_graph(shaped: Sequence[ShapedLayer], mode: Mode, outputs: Collection[str]) -> Graph:
@@ -79,21 +80,21 @@ def _convolution_with_folded_scale(
     return replace(convolution, layers=layers, fold=fold, tops=scale.tops, loss_weights=scale.loss_weights)
 
 
-def _scores_ignored_rows(product: ShapedLayer, loss: ShapedLayer, mode: Mode) -> bool:
+def _scores_ignored_rows(dense: ShapedLayer, loss: ShapedLayer, mode: Mode) -> bool:
     return (
         mode.device.type == "cpu"  # on a GPU, waiting to learn the number of rows stalls the queue
-        and (product.layer.type, loss.layer.type) == ("InnerProduct", "SoftmaxWithLoss")
+        and (dense.layer.type, loss.layer.type) == ("InnerProduct", "SoftmaxWithLoss")
         and ignored_label(loss.layer) is not None
         and class_axis(loss.layer, loss.bottoms[0]) == len(loss.bottoms[0]) - 1
         and not (
-            product.layer.inner_product_param.transpose
-            or product.layer.propagate_down
+            dense.layer.inner_product_param.transpose
+            or dense.layer.propagate_down
             or loss.layer.propagate_down
         )
     )
 
 
-def _loss_on_counted_rows(product: Node, loss: Node, step: ShapedLayer, mode: Mode) -> Node:
+def _loss_on_counted_rows(dense: Node, loss: Node, step: ShapedLayer, mode: Mode) -> Node:
     """Two fifths of a batch of captions is padding, and scoring the vocabulary there is wasted."""
     ignored, divisor = step.layer.loss_param.ignore_label, normaliser(step, mode)
 
@@ -106,4 +107,4 @@ def _loss_on_counted_rows(product: Node, loss: Node, step: ShapedLayer, mode: Mo
         scores = functional.linear(values, weight.to(mode.dtype), cast(bias, mode.dtype))
         return SoftmaxLoss.apply(scores, labels[rows], ignored, divisor(labels))
 
-    return replace(loss, layers=product.layers, operation=scored, bottoms=(*product.bottoms, loss.bottoms[1]))
+    return replace(loss, layers=dense.layers, operation=scored, bottoms=(*dense.bottoms, loss.bottoms[1]))

@@ -21,6 +21,17 @@ class Mode:
 
 
 Builder = Callable[[ShapedLayer, Mode], Operation]
+BUILDERS: dict[str, Builder] = {}
+
+
+def builds(*types: str) -> Callable[[Builder], Builder]:
+    """Make a function the builder of these types of layer."""
+
+    def register(builder: Builder) -> Builder:
+        BUILDERS.update(dict.fromkeys(types, builder))
+        return builder
+
+    return register
 
 
 def cast(tensor: torch.Tensor | None, dtype: torch.dtype) -> torch.Tensor | None:

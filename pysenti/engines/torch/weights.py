@@ -21,18 +21,18 @@ def make_params(
     shaped: Sequence[ShapedLayer], weights: Weights, placement: Placement, learning: bool
 ) -> dict[str, list[Tensor]]:
     """Saved weights where there are some, and fillers elsewhere. Layers that share a blob get one tensor."""
-    layers = {step.layer.name: step.layer for step in shaped if step.params}
+    steps = {step.layer.name: step for step in shaped if step.params}
     slots = {}
     for blob in learnables(shaped):
         saved = [weights[name][index] for name, index in blob.users if name in weights]
         owner, index = blob.users[0]
         if saved:
             only_multiplied = not learning and all(
-                layers[name].type in MULTIPLYING_TYPES for name, _ in blob.users
+                steps[name].layer.type in MULTIPLYING_TYPES for name, _ in blob.users
             )
             tensor = placement.tensor(saved[-1], placement.dtype if only_multiplied else torch.float32)
         else:
-            tensor = channels_last(filled(layers[owner], index, blob.shape).to(placement.device))
+            tensor = channels_last(filled(steps[owner].fillers[index], blob.shape).to(placement.device))
         slots.update(dict.fromkeys(blob.users, tensor.requires_grad_(learning and blob.lr_mult != 0)))
     return {
         step.layer.name: [slots[step.layer.name, index] for index in range(len(step.params))]

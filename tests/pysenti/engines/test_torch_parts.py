@@ -29,7 +29,7 @@ def test_fillers_draw_caffes_distributions(filler, mean, spread):
     (convolution,) = parse_net(
         layer("c", "Convolution", [], f"convolution_param {{ weight_filler {{ {filler} }} }}")
     ).layer
-    values = filled(convolution, 0, (200, 50, 3, 3))
+    values = filled(convolution.convolution_param.weight_filler, (200, 50, 3, 3))
     assert (values.mean().item(), values.std().item()) == pytest.approx((mean, spread), rel=0.02, abs=1e-3)
 
 
@@ -73,16 +73,16 @@ def test_training_sees_every_crop_and_mirror_and_nothing_else(tmp_path, widths):
 
 def test_the_torch_engine_builds_every_layer_type_that_passes_the_checks():
     from pysenti.engines.torch.layers import BUILDERS
-    from pysenti.formats.shapes import RULES
+    from pysenti.formats.layers import LAYER_TYPES
 
-    assert set(BUILDERS) == set(RULES) - {"Data", "Input"}
+    assert set(BUILDERS) == set(LAYER_TYPES) - {"Data", "Input"}
 
 
 @pytest.mark.parametrize("ratio", [0.1, 0.5, 0.7])
 def test_dropout_drops_its_share_and_keeps_the_mean(ratio):
     import torch
 
-    from pysenti.engines.torch.layers import dropout
+    from pysenti.engines.torch.layers.activations import dropout
     from pysenti.engines.torch.operation import Mode
 
     net = parse_net(

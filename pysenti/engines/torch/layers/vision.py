@@ -8,13 +8,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pysenti.engines.torch import winograd
-from pysenti.engines.torch.operation import Mode, Operation, cast
+from pysenti.engines.torch.layers import winograd
+from pysenti.engines.torch.operation import Mode, Operation, builds, cast
 from pysenti.engines.torch.placement import channels_last
+from pysenti.formats.layers.vision import window_of
 from pysenti.formats.schema import enum_name
-from pysenti.formats.shapes import ShapedLayer, window_of
+from pysenti.formats.shapes import ShapedLayer
 
 
+@builds("Convolution")
 def convolution(step: ShapedLayer, mode: Mode) -> Operation:
     window, groups = window_of(step.layer, step.bottoms[0]), step.layer.convolution_param.group
     suits_winograd = winograd.suits(step, mode)
@@ -29,12 +31,14 @@ def convolution(step: ShapedLayer, mode: Mode) -> Operation:
     return convolve
 
 
+@builds("Im2col")
 def im2col(step: ShapedLayer, mode: Mode) -> Operation:
     window, top = window_of(step.layer, step.bottoms[0]), step.tops[0]
     arguments = (window.kernel, window.dilation, window.pad, window.stride)
     return lambda images: functional.unfold(images, *arguments).reshape(top)
 
 
+@builds("Pooling")
 def pooling(step: ShapedLayer, mode: Mode) -> Operation:
     window, (height, width) = window_of(step.layer, step.bottoms[0]), step.tops[0][2:]
     takes_max = enum_name(step.layer.pooling_param, "pool") == "MAX"
@@ -51,6 +55,7 @@ def pooling(step: ShapedLayer, mode: Mode) -> Operation:
     return pool_with_wide_pad
 
 
+@builds("LRN")
 def lrn(step: ShapedLayer, mode: Mode) -> Operation:
     """With channels last, the sums over neighbouring channels are one product with a band matrix."""
     settings = step.layer.lrn_param

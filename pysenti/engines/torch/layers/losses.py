@@ -9,10 +9,11 @@ import torch
 from torch import Tensor, distributed
 from torch.nn import functional
 
-from pysenti.engines.torch.operation import Mode, Operation
+from pysenti.engines.torch.operation import Mode, Operation, builds
+from pysenti.formats.layers.losses import class_axis
 from pysenti.formats.nets import ignored_label
 from pysenti.formats.schema import enum_name
-from pysenti.formats.shapes import ShapedLayer, class_axis
+from pysenti.formats.shapes import ShapedLayer
 
 NO_LABEL = -(2**31)
 
@@ -55,6 +56,7 @@ def normaliser(step: ShapedLayer, mode: Mode) -> Callable[[Tensor], Tensor | int
     return count_valid
 
 
+@builds("SoftmaxWithLoss")
 def softmax_loss(step: ShapedLayer, mode: Mode) -> Operation:
     as_rows, divisor, ignored = _as_rows(step), normaliser(step, mode), _ignored(step)
 
@@ -83,6 +85,7 @@ class SoftmaxLoss(torch.autograd.Function):
         return context.errors * (context.shares * gradient).to(context.errors.dtype), None, None, None
 
 
+@builds("SigmoidCrossEntropyLoss")
 def sigmoid_loss(step: ShapedLayer, mode: Mode) -> Operation:
     divisor, ignored = normaliser(step, mode), _ignored(step)
 
@@ -94,11 +97,13 @@ def sigmoid_loss(step: ShapedLayer, mode: Mode) -> Operation:
     return loss
 
 
+@builds("EuclideanLoss")
 def euclidean_loss(step: ShapedLayer, mode: Mode) -> Operation:
     batch = step.bottoms[0][0]
     return lambda left, right: (left.float().flatten() - right.float().flatten()).square().sum() / (2 * batch)
 
 
+@builds("Accuracy")
 def accuracy(step: ShapedLayer, mode: Mode) -> Operation:
     as_rows, top, ignored = _as_rows(step), step.layer.accuracy_param.top_k, _ignored(step)
 

@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pysenti.engines.torch.operation import Mode, Operation
-from pysenti.formats.shapes import ShapedLayer, broadcast_shape
+from pysenti.engines.torch.operation import Mode, Operation, builds
+from pysenti.formats.layers.normalisation import broadcast_shape
+from pysenti.formats.shapes import ShapedLayer
 
 
 def uses_stored_statistics(step: ShapedLayer, mode: Mode) -> bool:
@@ -18,6 +19,7 @@ def uses_stored_statistics(step: ShapedLayer, mode: Mode) -> bool:
     return settings.use_global_stats if settings.HasField("use_global_stats") else not mode.training
 
 
+@builds("BatchNorm")
 def batch_norm(step: ShapedLayer, mode: Mode) -> Operation:
     """Caffe stores decayed sums of the means and variances, and the sum of their weights."""
     settings = step.layer.batch_norm_param
@@ -45,6 +47,7 @@ def _aligned(step: ShapedLayer) -> Callable[[Tensor, Tensor], Tensor]:
     return lambda operand, values: operand.to(values.dtype)[index]
 
 
+@builds("Scale")
 def scale(step: ShapedLayer, mode: Mode) -> Operation:
     aligned = _aligned(step)
 
@@ -56,11 +59,13 @@ def scale(step: ShapedLayer, mode: Mode) -> Operation:
     return rescale
 
 
+@builds("Bias")
 def bias(step: ShapedLayer, mode: Mode) -> Operation:
     aligned = _aligned(step)
     return lambda values, shift: values + aligned(shift, values)
 
 
+@builds("MVN")
 def mvn(step: ShapedLayer, mode: Mode) -> Operation:
     settings, top = step.layer.mvn_param, step.tops[0]
     width = prod(top[1:] if settings.across_channels else top[2:])

@@ -1,6 +1,7 @@
-"""Winograd's convolution: a 4 x 4 tile of a 3 x 3 filter's output from 36 products, where conv2d takes 144.
+"""Winograd's convolution: a 4 x 4 tile of a 3 x 3 filter's output from 36 multiplications, not 144.
 
-It is for fp32 on a CPU, where products are the limit and its rounding stays near 1e-6.
+It is for fp32 on a CPU with AVX2 but not AVX-512, where it is about twice as quick as conv2d. With AVX-512 it
+gains nothing. Its rounding error stays near 1e-6.
 """
 
 from __future__ import annotations
@@ -15,7 +16,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from pysenti.engines.torch.operation import Mode
-from pysenti.formats.shapes import ShapedLayer, window_of
+from pysenti.formats.layers.vision import window_of
+from pysenti.formats.shapes import ShapedLayer
 
 # Where polynomials are evaluated, with infinity. These round least, and more would round too much.
 POINTS = (0, 1, -1, 0.5, -2, 2, -0.5)
@@ -28,7 +30,8 @@ def suits(step: ShapedLayer, mode: Mode) -> bool:
     filters, depth = step.params[0][:2]
     return (
         (mode.device.type, mode.dtype) == ("cpu", torch.float32)
-        and torch.backends.mkl.is_available()  # whose batches of small products are quick
+        and torch.backends.cpu.get_cpu_capability() == "AVX2"
+        and torch.backends.mkl.is_available()  # which multiplies batches of small matrices quickly
         and window.kernel in ((3, 3), (5, 5))
         and window.stride == window.dilation == (1, 1)
         and min(depth, filters // step.layer.convolution_param.group) >= MIN_CHANNELS
@@ -61,10 +64,10 @@ def convolve(
 
 
 def _best_tile(kernel: int, height: int, width: int) -> int:
-    def products(tile: int) -> int:
+    def multiplications(tile: int) -> int:
         return -(-height // tile) * -(-width // tile) * (tile + kernel - 1) ** 2
 
-    return min(range(4, len(POINTS) + 3 - kernel), key=products)
+    return min(range(4, len(POINTS) + 3 - kernel), key=multiplications)
 
 
 @lru_cache(maxsize=None)

@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pysenti.engines.torch.operation import Mode, Operation
+from pysenti.engines.torch.operation import Mode, Operation, builds
 from pysenti.formats.shapes import ShapedLayer
 
 
+@builds("LSTM")
 def lstm(step: ShapedLayer, mode: Mode) -> Operation:
     steps, batch, size = step.tops[0]
     exposed, has_static, bottom_count = len(step.tops) == 3, len(step.params) == 4, len(step.bottoms)

@@ -1,0 +1,6 @@
+"""The layers of `formats/layers` in PyTorch, in modules of the same names."""
+
+from pysenti.engines.torch.layers import activations, arrays, dense, losses, normalisation, recurrent, vision
+from pysenti.engines.torch.operation import BUILDERS
+
+__all__ = ["BUILDERS", "activations", "arrays", "dense", "losses", "normalisation", "recurrent", "vision"]

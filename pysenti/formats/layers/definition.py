@@ -1,0 +1,70 @@
+"""How a type of layer is defined: its settings in the schema, and a rule for its shapes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Callable, List, NamedTuple, Sequence, Tuple
+
+Message = Any  # the classes are made at run time, so a type checker cannot know their fields
+Shape = Tuple[int, ...]
+Shapes = List[Shape]
+MANY = 1000  # bottoms
+
+
+class Weight(NamedTuple):
+    shape: Shape
+    filler: Message | float  # a FillerParameter, or a constant
+
+
+Outcome = Tuple[Shapes, List[Weight]]  # the tops and the weights
+Rule = Callable[[Message, Shapes], Outcome]  # from the layer and its bottoms
+
+
+@dataclass(frozen=True)
+class LayerType:
+    rule: Rule
+    bottoms: range
+    in_place: bool
+
+
+LAYER_TYPES: dict[str, LayerType] = {}
+SETTINGS: dict[str, str] = {}
+
+
+def layer_type(
+    *names: str, bottoms: int = 1, most: int = 0, in_place: bool = False
+) -> Callable[[Rule], Rule]:
+    """Make a function the rule of these types, which take `bottoms` bottoms, or up to `most`."""
+
+    def define(rule: Rule) -> Rule:
+        LAYER_TYPES.update(
+            dict.fromkeys(names, LayerType(rule, range(bottoms, max(bottoms, most) + 1), in_place))
+        )
+        return rule
+
+    return define
+
+
+def settings(field: str, fields: str) -> None:
+    """Add a field to LayerParameter, with the fields of its message, in the notation of schema.py."""
+    SETTINGS[field] = fields
+
+
+def enum_name(message: Message, field: str) -> str:
+    """The label of an enum field's value, such as "MAX"."""
+    return message.DESCRIPTOR.fields_by_name[field].enum_type.values_by_number[getattr(message, field)].name
+
+
+def require(condition: object, cause: str) -> None:
+    if not condition:
+        raise ValueError(cause)
+
+
+def axis_of(axis: int, shape: Sequence[int]) -> int:
+    require(-len(shape) <= axis < len(shape), f"a blob of shape {tuple(shape)} has no axis {axis}")
+    return axis % len(shape)
+
+
+def weight_and_bias(shape: Shape, param: Message) -> list[Weight]:
+    bias = [Weight((param.num_output,), param.bias_filler)] if param.bias_term else []
+    return [Weight(shape, param.weight_filler), *bias]
