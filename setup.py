@@ -24,6 +24,7 @@ setup(
         "charset-normalizer>=3.3",
         "click>=8.1",
         "filelock>=3.12",
+        "h5py>=3.8",
         "huggingface-hub>=0.23",
         "ijson>=3.2",
         "imagehash>=4.3",

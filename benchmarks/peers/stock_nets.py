@@ -5,8 +5,9 @@ from __future__ import annotations
 import torch
 from torch import nn
 
+from pysenti.formats.layers.vision import window_of
 from pysenti.formats.nets import output_names
-from pysenti.formats.shapes import infer_shapes, window_of
+from pysenti.formats.shapes import infer_shapes
 
 
 def quickest_dtype(device: str) -> torch.dtype:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import mmap
+import os
 import re
 import sys
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Dict, Iterator, List
+from typing import Any, Dict, Iterator, List
 from weakref import WeakSet
 
 import numpy as np
@@ -16,11 +17,12 @@ from google.protobuf.message import DecodeError
 
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import staged
-from pysenti.formats.schema import BlobProto, Message, NetParameter
+from pysenti.formats.schema import CLASSES, BlobProto, Message, NetParameter
 from pysenti.formats.wire import split_fields
 
 Weights = Dict[str, List[np.ndarray]]  # by layer name, as Caffe matches them
 WEB_PAGE = re.compile(rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|!--|\?xml|html|head|body|meta|script)")
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _MAPPED_FILES: WeakSet[mmap.mmap] = WeakSet()
 
 
@@ -51,6 +53,8 @@ def blob_to_array(blob: Message, path: Path, data: bytes | memoryview | None = N
     is_old = blob.HasField("width")
     shape = (blob.num, blob.channels, blob.height, blob.width) if is_old else tuple(blob.shape.dim)
     data = blob.data if data is None else data
+    if blob.double_data and len(blob.double_data) == 8 * math.prod(shape):
+        return np.frombuffer(blob.double_data, "<f8").astype(np.float32).reshape(shape)
     if len(data) != 4 * math.prod(shape):
         raise PysentiError(f"{path}: a blob of shape {shape} holds {len(data) // 4} single-precision values")
     return np.frombuffer(data, "<f4").reshape(shape)
@@ -65,16 +69,71 @@ def fill_blob(blob: Message, array: np.ndarray) -> None:
 def read_caffemodel(path: Path) -> tuple[str, Weights]:
     """The net's name and its weights, which are views of the mapped file: only those in use are read."""
     content = memoryview(_mapped(path) if path.stat().st_size else b"")
-    weights = {}
-    with _decoding(path, content, "caffemodel"):
-        net, layers = split_fields(content, NetParameter(), "layers", "layer")
-        for field, layer_content in layers:
-            layer, blobs = split_fields(layer_content, getattr(net, field).add(), "blobs")
-            if blobs:
-                weights[layer.name] = [_mapped_array(blob, path) for _, blob in blobs]
+    if content[: len(HDF5_SIGNATURE)] == HDF5_SIGNATURE:
+        name, weights = "", _read_hdf5_weights(path)
+    else:
+        with _decoding(path, content, "caffemodel"):
+            net, layers = split_fields(content, CLASSES["SavedNet"](), "layers", "layer")
+            saved = (
+                _saved_layer(layer, "SavedLayer" if field == "layer" else "SavedV1Layer")
+                for field, layer in layers
+            )
+            name = net.name
+            weights = {
+                layer: [_mapped_array(blob, path) for blob in blobs] for layer, blobs in saved if blobs
+            }
     if not weights:
         raise PysentiError(f"{path}: not a caffemodel: it holds no weights")
-    return net.name, weights
+    return name, weights
+
+
+def _saved_layer(content: memoryview, kind: str) -> tuple[str, list[memoryview]]:
+    """A V0 layer lies inside a V1 layer."""
+    layer, fields = split_fields(content, CLASSES[kind](), "blobs", *["layer"] * (kind == "SavedV1Layer"))
+    inner = [value for field, value in fields if field == "layer"]
+    return _saved_layer(inner[-1], "SavedV0Layer") if inner else (layer.name, [blob for _, blob in fields])
+
+
+@contextmanager
+def reading_hdf5(path: Path) -> Iterator[Any]:
+    import h5py
+
+    try:
+        with h5py.File(path, "r") as file:
+            yield file
+    except OSError as error:
+        cause = (
+            os.strerror(error.errno) if error.errno else "it is not an HDF5 file, or is cut off or damaged"
+        )
+        raise PysentiError(f"{path}: {cause}") from None
+
+
+def _read_hdf5_weights(path: Path) -> Weights:
+    """They lie at data/LAYER/INDEX. Caffe saves a shared blob only with its owner; elsewhere it is empty."""
+    weights: Weights = {}
+
+    def collect(name: str, item: Any) -> None:
+        if (place := re.fullmatch(r"data/(.+)/(\d{1,3})", name)) and hasattr(item, "shape"):
+            if item.external or item.is_virtual or item.dtype.kind != "f":
+                raise PysentiError(f"{path}: not a caffemodel: '{name}' holds no weights of its own")
+            if item.id.get_storage_size() < item.nbytes:  # or a small file could ask for any memory
+                raise PysentiError(f"{path}: not a caffemodel: '{name}' is compressed or incomplete")
+            arrays, index = weights.setdefault(place[1], []), int(place[2])
+            arrays += [np.empty(0, np.float32)] * (index + 1 - len(arrays))
+            arrays[index] = np.asarray(item, np.float32)
+
+    with reading_hdf5(path) as file:
+        file.visititems(collect)
+    return weights
+
+
+def _write_hdf5_weights(path: Path, weights: Weights) -> None:
+    import h5py
+
+    with staged(path) as draft, h5py.File(draft, "w") as file:
+        for layer_name, arrays in weights.items():
+            for index, array in enumerate(arrays):
+                file[f"data/{layer_name}/{index}"] = np.asarray(array, np.float32)
 
 
 def _mapped(path: Path) -> mmap.mmap:
@@ -100,6 +159,9 @@ def read_weights(path: Path) -> Weights:
 
 
 def write_weights(path: Path, weights: Weights, name: str = "") -> None:
+    if path.suffix == ".h5":
+        _write_hdf5_weights(path, weights)
+        return
     net = NetParameter(name=name)
     for layer_name, arrays in weights.items():
         layer = net.layer.add(name=layer_name)
@@ -108,9 +170,13 @@ def write_weights(path: Path, weights: Weights, name: str = "") -> None:
     write_message(path, net)
 
 
+def read_blob(path: Path, kind: str) -> np.ndarray:
+    return blob_to_array(read_message(path, BlobProto(), kind), path)
+
+
 def read_mean(path: Path) -> np.ndarray:
     """A mean image, as channels x height x width."""
-    mean = blob_to_array(read_message(path, BlobProto(), "mean image"), path)
+    mean = read_blob(path, "mean image")
     if mean.ndim < 3 or mean.size != math.prod(mean.shape[-3:]):
         raise PysentiError(f"{path}: not a mean image: its shape is {mean.shape}")
     return mean.reshape(mean.shape[-3:])

@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from typing import Iterable, Mapping, Sequence
 
 from pysenti.base.errors import PysentiError
+from pysenti.formats.layers import LAYER_TYPES
+from pysenti.formats.layers.definition import FILLER_TYPES
 from pysenti.formats.prototxt import input_layer
 from pysenti.formats.schema import TEST, Message, NetParameter, NetState, copied
+from pysenti.formats.unknown import STRING, unknown_texts
+
+FILE_SETTINGS = (
+    "data_param",
+    "hdf5_data_param",
+    "hdf5_output_param",
+    "image_data_param",
+    "infogain_loss_param",
+    "transform_param",
+    "window_data_param",
+)
 
 
 def resolve(net: Message, phase: int = TEST, stages: Iterable[str] = (), level: int | None = None) -> Message:
@@ -14,6 +28,7 @@ def resolve(net: Message, phase: int = TEST, stages: Iterable[str] = (), level: 
     state = copied(net.state)
     state.MergeFrom(NetState(phase=phase, stage=stages, level=level))
     kept = NetParameter(name=net.name or None, force_backward=net.force_backward or None)
+    kept.unknown_field.extend(net.unknown_field)
     for layer in net.layer:
         if _is_included(layer, state):
             kept.layer.append(layer)
@@ -49,11 +64,12 @@ def cut(net: Message, inputs: Mapping[str, Sequence[int]], outputs: Sequence[str
     needed, kept = set(outputs), []
     for layer in reversed(net.layer):
         if needed.intersection(layer.top).difference(inputs):
-            if not layer.bottom:
+            if not layer.bottom and layer.type not in ("DummyData", "Parameter"):
                 raise PysentiError(f"'{outputs[0]}' also needs what layer '{layer.name}' supplies")
             kept.append(layer)
             needed.update(layer.bottom)
-    return NetParameter(name=net.name, layer=[input_layer(dict(inputs)), *reversed(kept)])
+    layers = [input_layer(dict(inputs)), *reversed(kept)]
+    return NetParameter(name=net.name, layer=layers, unknown_field=net.unknown_field)
 
 
 def find_layer(net: Message, name: str) -> Message:
@@ -71,3 +87,29 @@ def output_names(net: Message) -> list[str]:
 def ignored_label(layer: Message) -> int | None:
     settings = layer.accuracy_param if layer.type == "Accuracy" else layer.loss_param
     return settings.ignore_label if settings.HasField("ignore_label") else None
+
+
+def has_data(net: Message) -> bool:
+    """Whether some layer supplies batches by itself."""
+    return any(
+        not layer.bottom and layer.type not in ("Input", "MemoryData", "Parameter") for layer in net.layer
+    )
+
+
+def has_loss(net: Message) -> bool:
+    """A layer that we do not know may give itself a loss weight."""
+    return any(
+        "Loss" in layer.type or any(layer.loss_weight) or layer.type not in LAYER_TYPES for layer in net.layer
+    )
+
+
+def check_self_contained(net: Message) -> None:
+    """For a stranger's net, before its shapes are inferred: it may neither run code nor name a file."""
+    for layer in net.layer:
+        strings = {found[1:-1] for text in unknown_texts(layer) for found in re.findall(STRING, text)}
+        if layer.type == "Python":
+            raise PysentiError(f"layer '{layer.name}' (Python): a model may not run code")
+        if not layer.bottom and layer.type not in ("DummyData", "Input", "Parameter"):
+            raise PysentiError(f"not a deploy net: layer '{layer.name}' ({layer.type}) reads data")
+        if strings.difference(FILLER_TYPES) or any(map(layer.HasField, FILE_SETTINGS)):
+            raise PysentiError(f"layer '{layer.name}' ({layer.type}): a model's settings may not name a file")

@@ -13,6 +13,7 @@ import numpy as np
 from pysenti.base.errors import PysentiError, about
 from pysenti.formats.blobs import Weights
 from pysenti.formats.nets import cut
+from pysenti.formats.params import learnables
 from pysenti.formats.schema import Message, copied
 from pysenti.formats.shapes import ShapedLayer, infer_shapes
 
@@ -55,7 +56,7 @@ def complete_weights(shaped: Sequence[ShapedLayer], weights: Weights, path: Path
 
 def match_weights(shaped: Sequence[ShapedLayer], weights: Weights) -> Weights:
     """The weights that these layers take, in their shapes. A match with another shape is an error."""
-    matched = {}
+    matched, weights = {}, _with_shared_blobs(shaped, weights)
     for step in shaped:
         name = step.layer.name
         if step.params and name in weights:
@@ -67,6 +68,26 @@ def match_weights(shaped: Sequence[ShapedLayer], weights: Weights) -> Weights:
                 )
             matched[name] = [array.reshape(shape) for array, shape in zip(weights[name], step.params)]
     return matched
+
+
+def _with_shared_blobs(shaped: Sequence[ShapedLayer], weights: Weights) -> Weights:
+    """An HDF5 file has a shared blob only with its owner. Other layers get it if it completes them."""
+    saved = {
+        (name, index): array for name in weights for index, array in enumerate(weights[name]) if array.size
+    }
+    for owner, *others in (blob.users for blob in learnables(shaped)):
+        if owner in saved:
+            saved.update({user: saved[owner] for user in others if user not in saved})
+    completed = dict(weights)
+    for step in shaped:
+        slots = [(step.layer.name, index) for index in range(len(step.params))]
+        if (
+            len(slots) >= len(weights.get(step.layer.name, ()))
+            and slots
+            and all(slot in saved for slot in slots)
+        ):
+            completed[step.layer.name] = [saved[slot] for slot in slots]
+    return completed
 
 
 def _without_padding(shape: Sequence[int]) -> list[int]:

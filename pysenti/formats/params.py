@@ -31,3 +31,12 @@ def learnables(shaped: Sequence[ShapedLayer]) -> list[Learnable]:
             if step.layer.type == "BatchNorm":
                 blob.lr_mult = 0
     return list(blobs.values())
+
+
+def history_shapes(shaped: Sequence[ShapedLayer], solver_type: str) -> list[Shape]:
+    return [blob.shape for blob in learnables(shaped)] * history_length(solver_type)
+
+
+def history_length(solver_type: str) -> int:
+    """Adam keeps all first moments, then all second. AdaDelta keeps squared gradients, then steps."""
+    return 2 if solver_type in ("AdaDelta", "Adam") else 1

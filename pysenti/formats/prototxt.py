@@ -8,30 +8,25 @@ from pathlib import Path
 
 from google.protobuf import text_format
 
-from pysenti.base.errors import PysentiError
+from pysenti.base.errors import PysentiError, about
 from pysenti.base.files import write_text
 from pysenti.base.text_files import read_text
-from pysenti.formats.schema import Message, NetParameter, SolverParameter, enum_name
+from pysenti.formats import installed_caffe
+from pysenti.formats.old_syntax import upgrade_layers
+from pysenti.formats.schema import UNKNOWN, Message, NetParameter, SolverParameter, enum_name
+from pysenti.formats.unknown import unwrap_unknown, wrap_unknown
 
-# The V1 types whose present name is not their own in CamelCase.
-RENAMED_TYPES = {
-    "IM2COL": "Im2col",
-    "LRN": "LRN",
-    "MVN": "MVN",
-    "RELU": "ReLU",
-    "SOFTMAX_LOSS": "SoftmaxWithLoss",
-    "TANH": "TanH",
-}
-V1_PARAM_FIELDS = {"param": "name", "blobs_lr": "lr_mult", "weight_decay": "decay_mult"}
-SOLVER_TYPES = {"SGD": "SGD", "NESTEROV": "Nesterov", "ADAM": "Adam"}
+SOLVER_TYPES = {name.upper(): name for name in ("SGD", "Nesterov", "AdaGrad", "RMSProp", "AdaDelta", "Adam")}
 
 
 def read_net(path: Path) -> Message:
-    return upgrade_net(_parse(path, NetParameter()))
+    net = _parse(path, NetParameter)
+    with about(path):
+        return upgrade_net(net)
 
 
 def read_solver(path: Path) -> Message:
-    solver = _parse(path, SolverParameter())
+    solver = _parse(path, SolverParameter)
     if solver.HasField("solver_type"):
         solver.type = SOLVER_TYPES[enum_name(solver, "solver_type")]
         solver.ClearField("solver_type")
@@ -47,7 +42,7 @@ def packaged_solver(name: str) -> Message:
 
 
 def to_text(message: Message) -> str:
-    return text_format.MessageToString(message, as_utf8=True)
+    return unwrap_unknown(text_format.MessageToString(message, as_utf8=True))
 
 
 def write_prototxt(path: Path, message: Message) -> None:
@@ -55,9 +50,12 @@ def write_prototxt(path: Path, message: Message) -> None:
 
 
 def upgrade_net(net: Message) -> Message:
-    """Rewrite V1 `layers` and the old net-level inputs in today's syntax, in place."""
-    for old in net.layers:
-        _upgrade_layer(old, net.layer.add())
+    """Rewrite V0 and V1 `layers` and the old net-level inputs in today's syntax, in place."""
+    upgrade_layers(net)
+    for layer in net.layer:
+        if layer.type == "BatchNorm" and len(layer.param) == 3:  # Caffe overrules these multipliers
+            for spec in (spec for spec in layer.param if spec.lr_mult):
+                spec.lr_mult = spec.decay_mult = 0
     if net.input:
         shapes = [list(shape.dim) for shape in net.input_shape]
         shapes += [net.input_dim[start : start + 4] for start in range(0, len(net.input_dim), 4)]
@@ -75,31 +73,28 @@ def input_layer(shapes: dict) -> Message:
     return layer
 
 
-def _upgrade_layer(old: Message, layer: Message) -> None:
-    kind = enum_name(old, "type")
-    layer.type = RENAMED_TYPES.get(kind, kind.title().replace("_", ""))
-    for field, value in old.ListFields():
-        if field.name in V1_PARAM_FIELDS:
-            for index, item in enumerate(value):
-                spec = layer.param[index] if index < len(layer.param) else layer.param.add()
-                setattr(spec, V1_PARAM_FIELDS[field.name], item)
-        elif field.name == "name":
-            layer.name = value
-        elif field.name != "type":
-            getattr(layer, field.name).MergeFrom(value)
-
-
 def _packaged(folder: str, name: str) -> Path:
     return Path(str(import_module(f"pysenti.{folder}").__file__)).with_name(f"{name}.prototxt")
 
 
-def _parse(path: Path, message: Message) -> Message:
+def _parse(path: Path, kind: Message) -> Message:
+    """What our schema lacks is kept if the installed Caffe's has it."""
+    text = read_text(path)
     try:
-        return text_format.Parse(read_text(path), message)
+        if UNKNOWN not in text:  # only we may fill that field, because it is written out unquoted
+            return text_format.Parse(text, kind())
+        fault = f"'{UNKNOWN}' is a reserved word"
     except text_format.ParseError as error:
-        unknown = re.search(r'has no (field|value) named "?(\w+)', str(error))
-        if unknown:
-            kind = "solver" if isinstance(message, SolverParameter) else "net"
-            cause = f"'{unknown[2]}' is not a {kind} {unknown[1]} that pysenti implements"
-            raise PysentiError(f"{path}, line {error.GetLine()}: {cause}") from None
-        raise PysentiError(f"{path}: not a valid prototxt: {str(error)[:200]}") from None
+        fault = str(error)
+        if installed_caffe.is_installed():
+            try:
+                fault = installed_caffe.parse_error(text, kind.DESCRIPTOR.name)
+                if not fault:
+                    return text_format.Parse(wrap_unknown(text, kind.DESCRIPTOR), kind())
+            except (text_format.ParseError, ValueError) as later_error:
+                fault = str(later_error)
+    if unknown := re.match(r'(\d+):.*?has no (field|value) named "?(\w+)', fault):
+        what = f"{'solver' if kind is SolverParameter else 'net'} {unknown[2]}"
+        who = "pysenti or the installed Caffe" if installed_caffe.is_installed() else "pysenti"
+        raise PysentiError(f"{path}, line {unknown[1]}: '{unknown[3]}' is not a {what} that {who} implements")
+    raise PysentiError(f"{path}: not a valid prototxt: {fault[:200]}")

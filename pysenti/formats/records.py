@@ -19,6 +19,10 @@ from pysenti.formats.schema import Datum, Message, UnpackedDatum
 
 FIRST_MAP_BYTES = 64 << 20
 RECORDS_PER_COMMIT = 64
+NO_ADDRESS_SPACE = (
+    "the LMDB's map cannot be allocated: it needs address space as large as the database. "
+    "Raise the limit on virtual memory (`ulimit -v`, or the scheduler's)"
+)
 
 
 def record_key(position: int) -> bytes:
@@ -52,6 +56,8 @@ def write_records(folder: Path, records: Iterable[tuple[bytes, bytes]]) -> int:
                 writing.result()
             database.sync(True)
             return database.stat()["entries"]
+    except lmdb.MemoryError:
+        raise PysentiError(f"{folder}: {NO_ADDRESS_SPACE}") from None
     except (lmdb.Error, UnicodeEncodeError) as error:
         hint = "; is the disk full?" if "Input/output" in str(error) else ""  # its word for a short write
         raise PysentiError(f"{folder}: cannot write the LMDB: {error}{hint}") from None
@@ -73,6 +79,8 @@ class Records:
         self.folder = folder
         try:
             self._database = lmdb.open(str(folder), readonly=True, lock=False)
+        except lmdb.MemoryError:
+            raise PysentiError(f"{folder}: {NO_ADDRESS_SPACE}") from None
         except lmdb.Error as error:
             raise PysentiError(f"{folder}: not a readable LMDB: {error}") from None
         used_bytes = (self._database.info()["last_pgno"] + 1) * self._database.stat()["psize"]
@@ -88,6 +96,16 @@ class Records:
         with self._database.begin() as transaction:
             yield from transaction.cursor().iternext(keys=False)
 
+    def items(self) -> Iterator[tuple[bytes, bytes]]:
+        with self._database.begin() as transaction:
+            yield from transaction.cursor()
+
+    def name(self, key: bytes | None) -> str:
+        """For a message about a record."""
+        return f"{self.folder}: " + (
+            "a record" if key is None else f"record {key.decode(errors='replace')!r}"
+        )
+
     def keys(self) -> list[bytes]:
         with self._database.begin() as transaction:
             return list(transaction.cursor().iternext(values=False))
@@ -96,20 +114,22 @@ class Records:
         with self._database.begin() as transaction:
             return [transaction.get(key) or b"" for key in keys]
 
-    def parse(self, record: bytes) -> Message:
+    def parse(self, record: bytes, key: bytes | None = None) -> Message:
         try:
             return Datum.FromString(record)
         except DecodeError:
-            raise PysentiError(f"{self.folder}: a record is not a Caffe Datum") from None
+            raise PysentiError(f"{self.name(key)} is not a Caffe Datum") from None
 
-    def decode(self, record: bytes, channels: int | None = None) -> tuple[np.ndarray, int]:
+    def decode(
+        self, record: bytes, channels: int | None = None, key: bytes | None = None
+    ) -> tuple[np.ndarray, int]:
         """A record's channels x height x width array and its label. `channels` forces an encoded photo's."""
-        datum = self.parse(record)
+        datum = self.parse(record, key)
         if datum.encoded:
             mode = {None: cv2.IMREAD_UNCHANGED, 1: cv2.IMREAD_GRAYSCALE, 3: cv2.IMREAD_COLOR}[channels]
-            pixels = cv2.imdecode(np.frombuffer(datum.data, np.uint8), mode)
+            pixels = cv2.imdecode(np.frombuffer(datum.data, np.uint8), mode) if datum.data else None
             if pixels is None:
-                raise PysentiError(f"{self.folder}: a record holds a photo that cannot be decoded")
+                raise PysentiError(f"{self.name(key)} holds a photo that cannot be decoded")
             return np.atleast_3d(pixels).transpose(2, 0, 1), datum.label
         values: np.ndarray = np.frombuffer(datum.data, np.uint8)
         if not values.size:
@@ -118,7 +138,7 @@ class Records:
             values = np.array(UnpackedDatum.FromString(record).float_data, np.float32)
         shape = (datum.channels, datum.height, datum.width)
         if not values.size or values.size != datum.channels * datum.height * datum.width:
-            raise PysentiError(f"{self.folder}: a record of shape {shape} holds {values.size} values")
+            raise PysentiError(f"{self.name(key)} of shape {shape} holds {values.size} values")
         return values.reshape(shape), datum.label
 
 

@@ -16,7 +16,7 @@ from pysenti.base.text_files import read_json, read_labels
 from pysenti.encoders.backbones import BACKBONES
 from pysenti.encoders.cnn import Cnn
 from pysenti.formats.blobs import read_mean, read_weights, write_mean, write_weights
-from pysenti.formats.nets import resolve
+from pysenti.formats.nets import check_self_contained, resolve
 from pysenti.formats.network import Network
 from pysenti.formats.prototxt import read_net, write_prototxt
 from pysenti.formats.schema import Message
@@ -183,9 +183,7 @@ def read_model_net(path: Path) -> Message:
         raise PysentiError(f"{path}: a model's net may have at most {MAX_NET_BYTES:,} bytes")
     net = read_net(path)
     with about(path):
-        for layer in net.layer:
-            if layer.type == "Python":
-                raise PysentiError(f"layer '{layer.name}' (Python): a model may not run code")
+        check_self_contained(net)
         return resolve(net)
 
 

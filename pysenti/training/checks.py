@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Sequence
 
 from pysenti.base.errors import PysentiError, about
-from pysenti.formats.nets import resolve
+from pysenti.formats.nets import has_data, has_loss, resolve
 from pysenti.formats.prototxt import SOLVER_TYPES, read_net, read_solver, upgrade_net
 from pysenti.formats.schema import TEST, TRAIN, Message, NetState, copied
 from pysenti.formats.shapes import ShapedLayer, infer_shapes
@@ -58,11 +58,9 @@ def _resolved(source: str | Message, phase: int, state: Message, solver_path: Pa
     with about(source if isinstance(source, str) else solver_path):
         net = resolve(net, phase, state.stage, state.level if state.HasField("level") else None)
         infer_shapes(net)
-        if not any(layer.type == "Data" for layer in net.layer):
-            raise PysentiError("it has no Data layer to learn from")
-        if phase == TRAIN and not any(
-            layer.type.endswith("Loss") or layer.loss_weight for layer in net.layer
-        ):
+        if phase == TRAIN and not has_data(net):
+            raise PysentiError("it has no data layer to learn from")
+        if phase == TRAIN and not has_loss(net):
             raise PysentiError("it has no loss")
     return net
 

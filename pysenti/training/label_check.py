@@ -1,4 +1,4 @@
-"""Checking every label of an LMDB against the net, which Caffe does only in debug builds."""
+"""Checking every label of a data layer against the net, which Caffe does only in debug builds."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ import numpy as np
 from pysenti.base.batching import batches
 from pysenti.base.errors import PysentiError
 from pysenti.base.progress import note, progress_bar
-from pysenti.formats.data_layer import DataSource
+from pysenti.formats.data_sources import open_source
 from pysenti.formats.layers.arrays import split_axis
-from pysenti.formats.layers.losses import class_axis
+from pysenti.formats.layers.data import FILE_TYPES
+from pysenti.formats.layers.losses import LABELLED_TYPES, class_count
 from pysenti.formats.nets import ignored_label
 from pysenti.formats.schema import Message
 from pysenti.formats.shapes import ShapedLayer
@@ -22,10 +23,11 @@ REARRANGING_TYPES = {"Flatten", "Im2col", "Reshape", "Split", "Tile"}
 
 @dataclass(frozen=True)
 class Origin:
-    """Where in a Data layer's records a blob's values come from."""
+    """Where in a data layer's items a blob's values come from."""
 
     layer: str
-    channels: range | None  # None for the record's label
+    top: int
+    channels: range | None = None  # None for all of a top with one axis
     in_order: bool = True  # axis 1 of the blob is still those channels
 
 
@@ -39,10 +41,22 @@ class Demand:
 
 def check_labels(shaped: Sequence[ShapedLayer], warn_if_sorted: bool = False) -> None:
     demands = list(_demands(shaped))
-    for layer in (step.layer for step in shaped if step.layer.type == "Data"):
+    for layer in _reading_layers(shaped):
         own = [demand for demand in demands if demand.origin.layer == layer.name]
-        if own:
+        if own or layer.type == "ImageData":  # whose scan also finds missing photos
             _scan(layer, own, warn_if_sorted)
+
+
+def check_items(shaped: Sequence[ShapedLayer]) -> None:
+    """Decode everything, to name the item on which Caffe has aborted."""
+    for source in map(open_source, _reading_layers(shaped)):
+        with progress_bar(f"Looking for the cause in {source.path}", len(source), "records") as bar:
+            for positions in batches(range(len(source)), 64):
+                bar.update(len(source.read(positions)))
+
+
+def _reading_layers(shaped: Sequence[ShapedLayer]) -> list[Message]:
+    return [step.layer for step in shaped if step.layer.type in FILE_TYPES and not step.unimplemented]
 
 
 def _demands(shaped: Sequence[ShapedLayer]) -> Iterator[Demand]:
@@ -50,13 +64,17 @@ def _demands(shaped: Sequence[ShapedLayer]) -> Iterator[Demand]:
     for step in shaped:
         layer = step.layer
         sources = [origins.get(name) for name in layer.bottom]
-        source = sources[-1] if sources else None
+        source = sources[layer.type in LABELLED_TYPES] if sources and not step.unimplemented else None
         for name in layer.top:
             origins.pop(name, None)
-        if layer.type == "Data":
-            origins.update(zip(layer.top[1:], [Origin(layer.name, None)]))
-            if not layer.transform_param.ListFields():
-                origins[layer.top[0]] = Origin(layer.name, range(step.tops[0][1]))
+        if layer.type in FILE_TYPES:
+            # The first top of the others holds photos, or has been through a transform.
+            is_raw = layer.type == "HDF5Data" or (
+                layer.type == "Data" and not layer.transform_param.ListFields()
+            )
+            for top, (name, shape) in enumerate(zip(layer.top, step.tops)):
+                if top or is_raw:
+                    origins[name] = Origin(layer.name, top, range(shape[1]) if shape[1:] else None)
         elif source is None:
             continue
         elif layer.type in REARRANGING_TYPES:
@@ -72,41 +90,29 @@ def _demands(shaped: Sequence[ShapedLayer]) -> Iterator[Demand]:
                 origins[name], rest = replace(source, channels=rest[: shape[1]]), rest[shape[1] :]
         elif layer.type == "Embed":
             yield Demand(source, layer.name, layer.embed_param.input_dim, None)
-        elif layer.type in ("SoftmaxWithLoss", "Accuracy"):
-            classes = step.bottoms[0][class_axis(layer, step.bottoms[0])]
-            yield Demand(source, layer.name, classes, ignored_label(layer))
+        elif layer.type in LABELLED_TYPES:
+            yield Demand(source, layer.name, class_count(layer, step.bottoms[0]), ignored_label(layer))
 
 
 def _scan(layer: Message, demands: list[Demand], warn_if_sorted: bool) -> None:
-    source = DataSource.of(layer)
-    records = source.records
-    needs_values = any(demand.origin.channels for demand in demands)
-    every_label: list[int] = []
-    with progress_bar("Checking labels", len(records), "records") as bar:
-        for batch in batches(records, 256):
-            if needs_values:
-                values, labels = map(np.stack, zip(*map(source.decode, batch)))
-            else:
-                labels = np.array([records.parse(record).label for record in batch])
+    source = open_source(layer)
+    every_label: list[float] = []
+    with progress_bar("Checking labels", len(source), "records") as bar:
+        for tops in source.scan(with_values=any(demand.origin.top == 0 for demand in demands)):
             for demand in demands:
-                channels = demand.origin.channels
-                found = values[:, channels.start : channels.stop] if channels else labels
+                top, channels = tops[demand.origin.top], demand.origin.channels
+                found = top[:, channels.start : channels.stop] if channels else top[:]
                 wrong = found[~((found >= 0) & (found < demand.classes)) & (found != demand.ignored)]
                 if wrong.size:
                     raise PysentiError(
-                        f"{records.folder}: it has the label {wrong[0]:g}, but layer '{demand.layer}' takes "
+                        f"{source.path}: it has the label {wrong[0]:g}, but layer '{demand.layer}' takes "
                         f"0 to {demand.classes - 1}. Labels start at 0, and the net needs an output for each"
                     )
-            every_label += labels.tolist()
-            bar.update(len(batch))
+            if tops[-1].ndim == 1:
+                every_label += tops[-1][:].tolist()
+            bar.update(len(tops[-1]))
     classes = len(set(every_label))
-    in_blocks = np.count_nonzero(np.diff(every_label)) < classes
-    if (
-        warn_if_sorted
-        and classes > 1
-        and in_blocks
-        and len(every_label) > 2 * max(classes, layer.data_param.batch_size)
-    ):
-        note(
-            f"Warning: {records.folder} is sorted by label and Caffe never shuffles; build it with a shuffle"
-        )
+    is_sorted = np.count_nonzero(np.diff(every_label)) < classes > 1 and not source.shuffles
+    if warn_if_sorted and is_sorted and len(every_label) > 2 * max(classes, source.batch_size):
+        remedy = "build it with a shuffle" if layer.type == "Data" else "add `shuffle: true`"
+        note(f"Warning: {source.path} is sorted by label and Caffe never shuffles by itself; {remedy}")

@@ -18,7 +18,7 @@ from pysenti.base.files import write_bytes
 from pysenti.base.progress import note
 from pysenti.formats.blobs import Weights, blob_to_array, fill_blob, read_message, read_weights, write_message
 from pysenti.formats.network import complete_weights
-from pysenti.formats.params import learnables
+from pysenti.formats.params import history_shapes
 from pysenti.formats.schema import Message, SolverState
 from pysenti.formats.shapes import ShapedLayer, infer_shapes
 
@@ -51,7 +51,7 @@ def read_snapshot(path: Path, shaped: Sequence[ShapedLayer], solver_type: str) -
                 f"{path}: it is a caffemodel; give it as -weights, or its solverstate as -snapshot"
             ) from None
         raise
-    shapes = [blob.shape for blob in learnables(shaped)] * (2 if solver_type in ("Adam", "AdaDelta") else 1)
+    shapes = history_shapes(shaped, solver_type)
     if [array.size for array in history] != [np.prod(shape) for shape in shapes]:
         raise PysentiError(f"{path}: its history does not fit this net and a solver of type {solver_type}")
     # The recorded path is relative to where training ran, so the file beside the state comes first.

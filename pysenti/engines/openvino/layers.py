@@ -10,15 +10,11 @@ import numpy as np
 from openvino import op
 from openvino import opset13 as ops
 
+from pysenti.formats.layers.arrays import crop_slices, slice_sizes, split_axis
+from pysenti.formats.layers.normalisation import broadcast_shape
+from pysenti.formats.layers.vision import window_of
 from pysenti.formats.schema import enum_name
-from pysenti.formats.shapes import (
-    ShapedLayer,
-    broadcast_shape,
-    crop_slices,
-    slice_sizes,
-    split_axis,
-    window_of,
-)
+from pysenti.formats.shapes import ShapedLayer
 
 Node = Any  # an operation or one of its outputs
 
@@ -204,9 +200,8 @@ def is_translated(step: ShapedLayer) -> bool:
         "LSTM": lambda: step.tops[0][0] == 1,
         "Pooling": lambda: enum_name(layer.pooling_param, "pool") in ("MAX", "AVE") and len(step.tops) == 1,
     }
-    return (
-        layer.type in TRANSLATIONS and not layer.HasField("phase") and usual.get(layer.type, lambda: True)()
-    )
+    is_plain = layer.type in TRANSLATIONS and not (layer.HasField("phase") or step.unimplemented)
+    return is_plain and usual.get(layer.type, lambda: True)()
 
 
 def translate(step: ShapedLayer, bottoms: list[Node], weights: list[Node]) -> list[Node]:

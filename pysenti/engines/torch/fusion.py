@@ -13,6 +13,7 @@ from pysenti.engines.torch.graph import Graph, Node, loss_weights, node_of
 from pysenti.engines.torch.layers.losses import SoftmaxLoss, normaliser
 from pysenti.engines.torch.layers.normalisation import uses_stored_statistics
 from pysenti.engines.torch.operation import Mode, cast
+from pysenti.formats.layers.data import is_fed
 from pysenti.formats.layers.losses import class_axis
 from pysenti.formats.nets import ignored_label
 from pysenti.formats.schema import enum_name
@@ -20,7 +21,7 @@ from pysenti.formats.shapes import ShapedLayer
 
 
 def build_graph(shaped: Sequence[ShapedLayer], mode: Mode, outputs: Collection[str]) -> Graph:
-    steps = [step for step in shaped if step.bottoms]
+    steps = [step for step in shaped if not is_fed(step.layer)]
     nodes: list[Node] = []
     for index, step in enumerate(steps):
         node = node_of(step, mode)
@@ -38,7 +39,7 @@ def build_graph(shaped: Sequence[ShapedLayer], mode: Mode, outputs: Collection[s
 
 def _feeds_only_next(steps: Sequence[ShapedLayer], outputs: Collection[str]) -> bool:
     first, second, *rest = (step.layer for step in steps)
-    if len(first.top) != 1 or first.top[0] != second.bottom[0] or loss_weights(steps[0]):
+    if len(first.top) != 1 or first.top[:] != second.bottom[:1] or loss_weights(steps[0]):
         return False
     name = first.top[0]
     return name in second.top or (name not in outputs and not any(name in layer.bottom for layer in rest))
@@ -57,7 +58,7 @@ def _is_frozen_normalisation(steps: Sequence[ShapedLayer], outputs: Collection[s
     return (
         _feeds_only_next(steps, outputs)
         and uses_stored_statistics(normalisation, mode)
-        and len(convolution.params) == 1
+        and list(map(len, convolution.params)) == [4] == [len(convolution.tops[0])]
         and scale.params == [normalisation.params[0]] * 2
         and scale.layer.scale_param.axis == 1
         and not (normalisation.layer.propagate_down or scale.layer.propagate_down)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Callable, Collection, Dict, List, Mapping, Sequence
 
 from torch import Tensor
 
 from pysenti.engines.torch.layers import BUILDERS
-from pysenti.engines.torch.operation import Mode, Operation
-from pysenti.formats.shapes import ShapedLayer
+from pysenti.engines.torch.operation import Mode, Operation, is_training
+from pysenti.formats.shapes import ShapedLayer, check_implemented
 
 Blobs = Dict[str, Tensor]
 Params = Mapping[str, List[Tensor]]  # by layer name
@@ -42,7 +42,8 @@ class Node:
 def node_of(step: ShapedLayer, mode: Mode) -> Node:
     layer = step.layer
     blocked = tuple(index for index, passes in enumerate(layer.propagate_down) if not passes)
-    operation = BUILDERS[layer.type](step, mode)
+    check_implemented(step)
+    operation = BUILDERS[layer.type](step, replace(mode, training=is_training(layer, mode.training)))
     return Node(
         (layer.name,), operation, tuple(layer.bottom), tuple(layer.top), loss_weights(step), blocked, step
     )

@@ -17,6 +17,9 @@ from pysenti.formats.nets import output_names
 from pysenti.formats.schema import Message
 from pysenti.formats.shapes import infer_shapes
 
+# Their loops, files, fillers or changing shapes break a compiled graph.
+UNCOMPILED_TYPES = {"DummyData", "Filter", "HDF5Output", "LSTM", "RNN"}
+
 
 class FedNet:
     def __init__(
@@ -24,9 +27,7 @@ class FedNet:
     ) -> None:
         shaped = infer_shapes(net)
         self.params = params
-        self.is_recurrent = any(
-            layer.type == "LSTM" for layer in net.layer
-        )  # its loop breaks a compiled graph
+        self.is_recurrent = any(layer.type in UNCOMPILED_TYPES for layer in net.layer)
         self.outputs = output_names(net)
         self.graph: Callable[[Blobs, Params], tuple[Blobs, Tensor | float]] = build_graph(
             shaped, Mode(training, placement.device, placement.dtype), self.outputs

@@ -7,6 +7,7 @@ from typing import Callable, Sequence, Union
 
 import torch
 
+from pysenti.formats.schema import TRAIN, Message
 from pysenti.formats.shapes import ShapedLayer
 
 # It takes the bottoms and then the weights, and gives the tops. It reads no protobuf, so it can be compiled.
@@ -36,3 +37,8 @@ def builds(*types: str) -> Callable[[Builder], Builder]:
 
 def cast(tensor: torch.Tensor | None, dtype: torch.dtype) -> torch.Tensor | None:
     return None if tensor is None else tensor.to(dtype)
+
+
+def is_training(layer: Message, in_training_net: bool) -> bool:
+    """A layer's own `phase` overrules its net's."""
+    return layer.phase == TRAIN if layer.HasField("phase") else in_training_net

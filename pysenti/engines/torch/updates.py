@@ -10,16 +10,16 @@ from torch import Tensor
 from torch.optim.adam import adam
 from torch.optim.sgd import sgd
 
-from pysenti.formats.params import Learnable
+from pysenti.formats.params import Learnable, history_length
 from pysenti.formats.schema import Message
 
 
 class Updater:
     def __init__(self, solver: Message, blobs: Sequence[Learnable], tensors: Sequence[Tensor]) -> None:
         self.solver, self.tensors = solver, tensors
-        # As in a .solverstate: a blob for each learnable one, frozen or not, and for Adam two.
+        # As in a .solverstate: a blob for each learnable one, frozen or not, and for some solvers two.
         self.history = [
-            torch.zeros_like(tensor) for _ in range(1 + (solver.type == "Adam")) for tensor in tensors
+            torch.zeros_like(tensor) for _ in range(history_length(solver.type)) for tensor in tensors
         ]
         self._groups: dict[tuple[float, float], list[int]] = {}
         for index, blob in enumerate(blobs):
@@ -41,8 +41,12 @@ class Updater:
                 torch._foreach_add_(changes, torch._foreach_sign(weights), alpha=decay)
                 decay = 0
             first = [self.history[index] for index in group]
-            if solver.type == "Adam":
-                second = [self.history[index + len(self.tensors)] for index in group]
+            second = [self.history[index - len(self.tensors)] for index in group]  # if there are two
+            if solver.type in ("AdaGrad", "RMSProp", "AdaDelta"):
+                torch._foreach_add_(changes, weights, alpha=decay)
+                self._divide_by_root_mean_square(changes, first, second)
+                torch._foreach_add_(weights, changes, alpha=-rate * lr_mult)
+            elif solver.type == "Adam":
                 self._adam(weights, changes, first, second, rate * lr_mult, decay, iteration)
             else:
                 self._momentum(weights, changes, first, rate * lr_mult, decay)
@@ -61,8 +65,9 @@ class Updater:
         """v = momentum * v + rate * (gradient + decay * w); w -= v. PyTorch keeps the rate out of v."""
         momentum = self.solver.momentum
         if self.solver.type == "SGD" and momentum:
-            # A dampening of 1 - rate puts it in.
-            settings = {"weight_decay": decay, "momentum": momentum, "lr": 1.0, "dampening": 1 - rate}
+            # A dampening of 1 - rate would spare this pass, but CUDA rounds it to fp32: small rates vanish.
+            torch._foreach_mul_(gradients, rate)
+            settings = {"weight_decay": decay * rate, "momentum": momentum, "lr": 1.0, "dampening": 0.0}
             sgd(weights, gradients, velocities, fused=True, nesterov=False, maximize=False, **settings)
             return
         torch._foreach_add_(gradients, weights, alpha=decay)
@@ -70,6 +75,20 @@ class Updater:
         torch._foreach_add_(velocities, gradients, alpha=rate)
         torch._foreach_add_(weights, gradients, alpha=-rate)
         torch._foreach_add_(weights, velocities, alpha=-momentum)  # Nesterov's look ahead
+
+    def _divide_by_root_mean_square(
+        self, gradients: list[Tensor], squares: list[Tensor], squared_steps: list[Tensor]
+    ) -> None:
+        """Turn gradients into steps. AdaGrad sums their squares, where the other two keep a running mean."""
+        solver = self.solver
+        kept = {"AdaGrad": 1, "RMSProp": solver.rms_decay, "AdaDelta": solver.momentum}[solver.type]
+        for gradient, square, squared_step in zip(gradients, squares, squared_steps):
+            square.mul_(kept).addcmul_(gradient, gradient, value=1 if solver.type == "AdaGrad" else 1 - kept)
+            if solver.type == "AdaDelta":
+                gradient.mul_((squared_step + solver.delta).div_(square + solver.delta).sqrt_())
+                squared_step.mul_(kept).addcmul_(gradient, gradient, value=1 - kept)
+            else:
+                gradient.div_(square.sqrt().add_(solver.delta))
 
     def _adam(
         self,

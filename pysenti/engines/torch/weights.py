@@ -12,9 +12,9 @@ from pysenti.engines.torch.graph import Params
 from pysenti.engines.torch.placement import Placement, channels_last, to_array
 from pysenti.formats.blobs import Weights
 from pysenti.formats.params import learnables
-from pysenti.formats.shapes import ShapedLayer
+from pysenti.formats.shapes import ShapedLayer, check_implemented
 
-MULTIPLYING_TYPES = {"Convolution", "InnerProduct", "LSTM"}
+MULTIPLYING_TYPES = {"Convolution", "Deconvolution", "InnerProduct", "LSTM"}
 
 
 def make_params(
@@ -22,6 +22,8 @@ def make_params(
 ) -> dict[str, list[Tensor]]:
     """Saved weights where there are some, and fillers elsewhere. Layers that share a blob get one tensor."""
     steps = {step.layer.name: step for step in shaped if step.params}
+    for step in shaped:
+        check_implemented(step)
     slots = {}
     for blob in learnables(shaped):
         saved = [weights[name][index] for name, index in blob.users if name in weights]

@@ -18,9 +18,13 @@ from pysenti.formats.layers.definition import (
     settings,
 )
 
+settings("103:argmax_param:ArgMaxParameter", "1:out_max_val:bool 2:top_k:uint32=1 3:axis:int32")
 settings("104:concat_param:ConcatParameter", "1:concat_dim:uint32=1 2:axis:int32=1")
 settings("144:crop_param:CropParameter", "1:axis:int32=2 2:offset:uint32*")
-settings("110:eltwise_param:EltwiseParameter", "1:operation:EltwiseOp=SUM 2:coeff:float*")
+settings(
+    "110:eltwise_param:EltwiseParameter",
+    "1:operation:EltwiseOp=SUM 2:coeff:float* 3:stable_prod_grad:bool=true",
+)
 settings("135:flatten_param:FlattenParameter", "1:axis:int32=1 2:end_axis:int32=-1")
 settings("136:reduction_param:ReductionParameter", "1:operation:ReductionOp=SUM 2:axis:int32 3:coeff:float=1")
 settings("133:reshape_param:ReshapeParameter", "1:shape:BlobShape 2:axis:int32 3:num_axes:int32=-1")
@@ -123,3 +127,31 @@ def _split(layer: Message, bottoms: Shapes) -> Outcome:
 @layer_type("Silence", most=MANY)
 def _silence(layer: Message, bottoms: Shapes) -> Outcome:
     return [], []
+
+
+@layer_type("ArgMax")
+def _argmax(layer: Message, bottoms: Shapes) -> Outcome:
+    param, bottom = layer.argmax_param, bottoms[0]
+    if param.HasField("axis"):
+        axis = axis_of(param.axis, bottom)
+        candidates, top = bottom[axis], _resized(bottom, axis, param.top_k)
+    else:
+        candidates = prod(bottom[axis_of(0, bottom) + 1 :])
+        top = (bottom[0], 1 + param.out_max_val, param.top_k, *[1] * (len(bottom) - 3))
+    require(param.top_k <= candidates, f"top_k is more than the {candidates} values")
+    return [top], []
+
+
+@layer_type("BatchReindex", bottoms=2)
+def _batch_reindex(layer: Message, bottoms: Shapes) -> Outcome:
+    require(bottoms[0] and len(bottoms[1]) == 1, f"it needs a batch and one axis of indices, not {bottoms}")
+    return [_resized(bottoms[0], 0, bottoms[1][0])], []
+
+
+@layer_type("Filter", bottoms=2, most=MANY)
+def _filter(layer: Message, bottoms: Shapes) -> Outcome:
+    """How many rows pass depends on the data, so the tops have the most that can."""
+    *batches, selector = bottoms
+    fits = all(shape[:1] == (prod(selector),) for shape in bottoms)
+    require(fits, f"its last bottom must hold one value for each row of the others: {bottoms}")
+    return batches, []

@@ -9,6 +9,11 @@ Message = Any  # the classes are made at run time, so a type checker cannot know
 Shape = Tuple[int, ...]
 Shapes = List[Shape]
 MANY = 1000  # bottoms
+FILLER_TYPES = ("constant", "gaussian", "uniform", "xavier", "msra", "positive_unitball", "bilinear")
+
+
+class Unimplemented(ValueError):
+    """A rule raises this for a layer that Caffe may well run, but that we can neither check nor compute."""
 
 
 class Weight(NamedTuple):
@@ -68,3 +73,16 @@ def axis_of(axis: int, shape: Sequence[int]) -> int:
 def weight_and_bias(shape: Shape, param: Message) -> list[Weight]:
     bias = [Weight((param.num_output,), param.bias_filler)] if param.bias_term else []
     return [Weight(shape, param.weight_filler), *bias]
+
+
+def check_filler(filler: Message, shape: Shape) -> None:
+    if filler.type not in FILLER_TYPES:
+        raise Unimplemented(f"pysenti does not implement the filler '{filler.type}'")
+    require(filler.type != "gaussian" or filler.std > 0, "a gaussian filler needs a std above 0")
+    require(filler.type != "uniform" or filler.min <= filler.max, "a uniform filler's min is above its max")
+    is_square = len(shape) == 4 and shape[2] == shape[3]
+    require(filler.type != "bilinear" or is_square, "the filler 'bilinear' needs square filters")
+    most = shape[0] if shape and filler.type == "gaussian" else -1
+    require(
+        -1 <= filler.sparse <= most, "`sparse` is for a gaussian filler, and at most the number of outputs"
+    )

@@ -8,6 +8,7 @@ from pysenti.formats.layers.definition import (
     Message,
     Outcome,
     Shapes,
+    Weight,
     axis_of,
     layer_type,
     settings,
@@ -19,6 +20,7 @@ settings(
     """1:num_output:uint32 2:bias_term:bool=true 3:weight_filler:FillerParameter
     4:bias_filler:FillerParameter 5:axis:int32=1 6:transpose:bool""",
 )
+settings("145:parameter_param:ParameterParameter", "1:shape:BlobShape")
 settings(
     "137:embed_param:EmbedParameter",
     """1:num_output:uint32 2:input_dim:uint32 3:bias_term:bool=true 4:weight_filler:FillerParameter
@@ -39,3 +41,9 @@ def _inner_product(layer: Message, bottoms: Shapes) -> Outcome:
 def _embed(layer: Message, bottoms: Shapes) -> Outcome:
     param = layer.embed_param
     return [(*bottoms[0], param.num_output)], weight_and_bias((param.input_dim, param.num_output), param)
+
+
+@layer_type("Parameter", bottoms=0)
+def _parameter(layer: Message, bottoms: Shapes) -> Outcome:
+    shape = tuple(layer.parameter_param.shape.dim)
+    return [shape], [Weight(shape, 0)]

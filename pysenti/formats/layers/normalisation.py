@@ -32,7 +32,7 @@ settings(
 @layer_type("BatchNorm", in_place=True)
 def _batch_norm(layer: Message, bottoms: Shapes) -> Outcome:
     require(not any(spec.lr_mult for spec in layer.param), "its statistics must have lr_mult 0")
-    channels = bottoms[0][axis_of(1, bottoms[0])]
+    channels = 1 if len(bottoms[0]) == 1 else bottoms[0][axis_of(1, bottoms[0])]
     return bottoms, [Weight((size,), 0) for size in (channels, channels, 1)]
 
 
@@ -64,7 +64,7 @@ def _bias(layer: Message, bottoms: Shapes) -> Outcome:
     return bottoms[:1], [Weight(shape, layer.bias_param.filler)] if len(bottoms) == 1 else []
 
 
-@layer_type("MVN")
+@layer_type("MVN", in_place=True)
 def _mvn(layer: Message, bottoms: Shapes) -> Outcome:
     require(2 <= len(bottoms[0]) <= 4, "it needs 2 to 4 axes")
     return [(*bottoms[0], 1, 1)[:4]], []

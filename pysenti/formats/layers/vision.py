@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from math import prod
-from typing import Sequence, Tuple
+from typing import Sequence
 
 from pysenti.formats.layers.definition import (
+    MANY,
     Message,
     Outcome,
     Shape,
     Shapes,
+    Unimplemented,
+    axis_of,
+    enum_name,
     layer_type,
     require,
     settings,
     weight_and_bias,
 )
 
-Pair = Tuple[int, int]
 MAX_WINDOW = 2**15  # which keeps Caffe's products of two sizes within 32 bits
 
 
@@ -26,83 +29,88 @@ settings(
     """1:num_output:uint32 2:bias_term:bool=true 3:pad:uint32* 4:kernel_size:uint32* 5:group:uint32=1
     6:stride:uint32* 7:weight_filler:FillerParameter 8:bias_filler:FillerParameter 9:pad_h:uint32
     10:pad_w:uint32 11:kernel_h:uint32 12:kernel_w:uint32 13:stride_h:uint32 14:stride_w:uint32
-    15:engine:Kernels 18:dilation:uint32*""",
+    15:engine:Kernels 16:axis:int32=1 17:force_nd_im2col:bool
+    18:dilation:uint32*""",
 )
 settings(
     "121:pooling_param:PoolingParameter",
     """1:pool:PoolMethod 2:kernel_size:uint32 3:stride:uint32=1 4:pad:uint32 5:kernel_h:uint32
     6:kernel_w:uint32 7:stride_h:uint32 8:stride_w:uint32 9:pad_h:uint32 10:pad_w:uint32
-    11:engine:Kernels 12:global_pooling:bool""",
+    11:engine:Kernels 12:global_pooling:bool 13:round_mode:RoundMode""",
 )
 settings(
     "118:lrn_param:LRNParameter",
     """1:local_size:uint32=5 2:alpha:float=1 3:beta:float=0.75 4:norm_region:NormRegion 5:k:float=1
     6:engine:Kernels""",
 )
+settings("132:spp_param:SPPParameter", "1:pyramid_height:uint32 2:pool:PoolMethod 6:engine:Kernels")
 
 
 @dataclass(frozen=True)
 class Window:
-    """How a convolution or a pool moves, as (height, width) pairs."""
+    """How a convolution or a pool moves along each spatial axis."""
 
-    kernel: Pair
-    stride: Pair
-    pad: Pair
-    dilation: Pair = (1, 1)
+    kernel: Shape
+    stride: Shape
+    pad: Shape
+    dilation: Shape = (1, 1)
+    rounds_up: bool = True  # a pool's size
 
 
-def _pair(param: Message, field: str, prefix: str, default: int) -> Pair:
+def _sizes(param: Message, field: str, axes: int, default: int) -> Shape:
+    """From a list, from one value for all axes, or from the fields for height and width."""
     given = {descriptor.name for descriptor, _ in param.ListFields()}
-    sides = given & {f"{prefix}_h", f"{prefix}_w"}
-    if sides:
+    sides, value = [f"{field.replace('_size', '')}_{side}" for side in "hw"], getattr(param, field)
+    if given.intersection(sides):
+        complete = given.issuperset(sides) or not isinstance(value, int)  # a convolution may leave one at 0
         require(
-            len(sides) == 2 and field not in given, f"it takes {field}, or both {prefix}_h and {prefix}_w"
+            complete and axes == 2 and field not in given, f"it takes {field}, or both {' and '.join(sides)}"
         )
-        return getattr(param, f"{prefix}_h"), getattr(param, f"{prefix}_w")
-    value = getattr(param, field)
-    sizes = [value] if isinstance(value, int) else list(value) or [default]
-    require(len(sizes) <= 2, "pysenti implements two spatial axes only")
-    return sizes[0], sizes[-1]
+        return tuple(getattr(param, side) for side in sides)
+    sizes = (value,) if isinstance(value, int) else tuple(value) or (default,)
+    require(len(sizes) in (1, axes), f"it has {len(sizes)} values of {field} for {axes} spatial axes")
+    return sizes * (axes // len(sizes))
 
 
 def window_of(layer: Message, bottom: Sequence[int]) -> Window:
-    require(len(bottom) == 4, f"it needs a bottom with 4 axes, not {tuple(bottom)}")
     pools = layer.type == "Pooling"
     param = layer.pooling_param if pools else layer.convolution_param
+    require(not pools or len(bottom) == 4, f"it needs a bottom with 4 axes, not {tuple(bottom)}")
+    axes = 2 if pools else len(bottom) - axis_of(param.axis, bottom) - 1
+    if not 1 <= axes <= 3 or (layer.type == "Im2col" and (axes, len(bottom)) != (2, 4)):
+        raise Unimplemented(f"pysenti does not implement it with {axes} spatial axes in {tuple(bottom)}")
+    kernel, stride = _sizes(param, "kernel_size", axes, 0), _sizes(param, "stride", axes, 1)
+    pad, dilation = _sizes(param, "pad", axes, 0), (1, 1) if pools else _sizes(param, "dilation", axes, 1)
     if pools and param.global_pooling:
-        sizes = [
-            _pair(param, *names, 0)
-            for names in (("kernel_size", "kernel"), ("pad", "pad"), ("stride", "stride"))
-        ]
-        require(sizes == [(0, 0), (0, 0), (1, 1)], "global_pooling takes no kernel, pad or stride")
-        return Window((bottom[2], bottom[3]), (1, 1), (0, 0))
-    dilation = [1] if pools else list(param.dilation) or [1]
-    window = Window(
-        kernel=_pair(param, "kernel_size", "kernel", 0),
-        stride=_pair(param, "stride", "stride", 1),
-        pad=_pair(param, "pad", "pad", 0),
-        dilation=(dilation[0], dilation[-1]),
-    )
-    steps = (*window.kernel, *window.stride, *window.dilation)
+        require(
+            (kernel, pad, stride) == ((0, 0), (0, 0), (1, 1)), "global_pooling takes no kernel, pad or stride"
+        )
+        return Window(tuple(bottom[2:]), stride, pad)
+    steps = (*kernel, *stride, *dilation)
     require(min(steps) > 0, "its kernel size and stride must be above 0, and so must its dilation")
-    require(max(*steps, *window.pad) <= MAX_WINDOW, f"its kernel, stride or pad is above {MAX_WINDOW:,}")
-    return window
+    require(max(*steps, *pad) <= MAX_WINDOW, f"its kernel, stride or pad is above {MAX_WINDOW:,}")
+    return Window(kernel, stride, pad, dilation, enum_name(layer.pooling_param, "round_mode") == "CEIL")
 
 
-def _slide(window: Window, bottom: Shape) -> Shape:
-    axes = zip(bottom[2:], window.kernel, window.stride, window.pad, window.dilation)
+def _slide(window: Window, bottom: Shape, transposed: bool = False) -> Shape:
+    spans = [gap * (kernel - 1) + 1 for kernel, gap in zip(window.kernel, window.dilation)]
     return tuple(
-        (size + 2 * pad - gap * (kernel - 1) - 1) // step + 1 for size, kernel, step, pad, gap in axes
+        (size - 1) * stride + span - 2 * pad if transposed else (size + 2 * pad - span) // stride + 1
+        for size, span, stride, pad in zip(bottom[-len(spans) :], spans, window.stride, window.pad)
     )
 
 
-@layer_type("Convolution")
+@layer_type("Convolution", "Deconvolution", most=MANY)
 def _convolution(layer: Message, bottoms: Shapes) -> Outcome:
-    param, window = layer.convolution_param, window_of(layer, bottoms[0])
-    (batch, channels), outputs, groups = bottoms[0][:2], param.num_output, param.group
+    """Several bottoms share the filters, and each gives a top."""
+    param, bottom, transposed = layer.convolution_param, bottoms[0], layer.type == "Deconvolution"
+    window, axis = window_of(layer, bottom), axis_of(param.axis, bottom)
+    channels, outputs, groups = bottom[axis], param.num_output, param.group
+    require(len(set(bottoms)) == 1, f"its bottoms differ in shape: {bottoms}")
     require(groups and channels % groups == 0 == outputs % groups, "group must divide both channel counts")
-    weight = (outputs, channels // groups, *window.kernel)
-    return [(batch, outputs, *_slide(window, bottoms[0]))], weight_and_bias(weight, param)
+    filters = (channels, outputs // groups) if transposed else (outputs, channels // groups)
+    top = (*bottom[:axis], outputs, *_slide(window, bottom, transposed))
+    return [top] * len(bottoms), weight_and_bias((*filters, *window.kernel), param)
 
 
 @layer_type("Im2col")
@@ -116,7 +124,7 @@ def pooled_size(window: Window, bottom: Sequence[int]) -> Shape:
     sizes = []
     for size, kernel, stride, pad in zip(bottom[2:], window.kernel, window.stride, window.pad):
         require(pad < kernel, "its pad must be less than its kernel")
-        count = -((kernel - size - 2 * pad) // stride) + 1
+        count = (size + 2 * pad - kernel + (stride - 1) * window.rounds_up) // stride + 1
         sizes.append(count - (any(window.pad) and (count - 1) * stride >= size + pad))
         require((sizes[-1] - 1) * stride < size + pad, "its last window would lie outside the image")
     return tuple(sizes)
@@ -124,7 +132,29 @@ def pooled_size(window: Window, bottom: Sequence[int]) -> Shape:
 
 @layer_type("Pooling")
 def _pooling(layer: Message, bottoms: Shapes) -> Outcome:
-    return [(*bottoms[0][:2], *pooled_size(window_of(layer, bottoms[0]), bottoms[0]))], []
+    """A second top says where in its image each maximum lies."""
+    window, method = window_of(layer, bottoms[0]), enum_name(layer.pooling_param, "pool")
+    require(method != "STOCHASTIC" or not any(window.pad), "stochastic pooling takes no pad")
+    count = 2 if method == "MAX" and len(layer.top) > 1 else 1
+    return [(*bottoms[0][:2], *pooled_size(window, bottoms[0]))] * count, []
+
+
+def pyramid_windows(layer: Message, bottom: Shape) -> list[Window]:
+    """Level n of an SPP has 2^n bins a side."""
+    levels = layer.spp_param.pyramid_height
+    require(len(bottom) == 4 and 0 < levels < 16, "it needs 4 axes and a pyramid_height from 1 to 15")
+    windows = []
+    for bins in (2**level for level in range(levels)):
+        kernel = tuple(-(-size // bins) for size in bottom[2:])
+        windows.append(Window(kernel, kernel, tuple((-size % bins + 1) // 2 for size in bottom[2:])))
+    return windows
+
+
+@layer_type("SPP")
+def _spp(layer: Message, bottoms: Shapes) -> Outcome:
+    bins = [prod(pooled_size(window, bottoms[0])) for window in pyramid_windows(layer, bottoms[0])]
+    batch, channels = bottoms[0][:2]
+    return [(batch, channels * sum(bins)) if bins[1:] else (batch, channels, 1, 1)], []
 
 
 @layer_type("LRN")

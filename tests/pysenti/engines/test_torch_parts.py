@@ -75,7 +75,7 @@ def test_the_torch_engine_builds_every_layer_type_that_passes_the_checks():
     from pysenti.engines.torch.layers import BUILDERS
     from pysenti.formats.layers import LAYER_TYPES
 
-    assert set(BUILDERS) == set(LAYER_TYPES) - {"Data", "Input"}
+    assert set(BUILDERS) == set(LAYER_TYPES) - {"Data", "HDF5Data", "ImageData", "Input", "MemoryData"}
 
 
 @pytest.mark.parametrize("ratio", [0.1, 0.5, 0.7])

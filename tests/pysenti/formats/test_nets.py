@@ -17,8 +17,8 @@ INPUT = 'input: "data" input_dim: [1, 4, 8, 8]\n'
     [
         ("vgg", [], "prob", 143_667_240),
         ("vgg", ["depth16"], "prob", 138_357_544),
-        ("caffenet", [], "prob", 60_965_224),
-        ("inception", [], "prob", 6_998_552),
+        ("caffenet", [], "prob", 60_965_224 + 4097 * (4342 - 1000)),  # for MVSO's pairs, not ImageNet
+        ("inception", [], "prob", 6_998_552 + 1025 * (4342 - 1000)),
     ],
 )
 def test_our_nets_have_the_published_number_of_parameters(name, stages, output, parameters):
@@ -59,11 +59,9 @@ def test_a_cut_that_starts_after_an_in_place_layer_leaves_it_out():
 @pytest.mark.parametrize(
     ("layer", "message"),
     [
-        ('type: "PReLU" bottom: "data" top: "x"', r"PReLU\): pysenti does not implement this type"),
-        ('type: "Python" bottom: "data" top: "x"', r"Python\): pysenti does not implement this type"),
-        ('type: "Python" python_param { module: "m" }', "line 2: 'python_param' is not a net field"),
-        ('type: "Pooling" pooling_param { pool: STOCHASTIC }', "'STOCHASTIC' is not a net value"),
-        ('type: "Dropout" bottom: "data" top: "x" phase: TRAIN', "own `phase`"),
+        ('type: "Permute" bottom: "data" top: "x"', r"Permute\): .*(implement this type|Unknown layer type)"),
+        ('type: "Permute" permute_param { order: 1 }', "line 2: 'permute_param' is not a net field"),
+        ('type: "Pooling" pooling_param { pool: MEDIAN }', "'MEDIAN' is not a net value"),
         (
             'type: "Eltwise" bottom: ["data", "data"] top: "x" eltwise_param { operation: PROD coeff: [1, 2] }',
             "only a SUM",

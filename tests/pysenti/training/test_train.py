@@ -91,9 +91,9 @@ def test_training_again_keeps_the_earlier_snapshots(job, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ('type: "RMSProp"', "type 'RMSProp' is not one of"),
-        ("snapshot_format: HDF5", "'HDF5' is not a solver value"),
-        ("debug_info: true", "'debug_info'"),
+        ('type: "AdamW"', "type 'AdamW' is not one of"),
+        ("snapshot_format: JSON", "'JSON' is not a solver value"),
+        ("warmup_iter: 5", "'warmup_iter' is not a solver field"),
     ],
 )
 def test_a_solver_setting_that_is_not_implemented_is_refused(job, settings, message):

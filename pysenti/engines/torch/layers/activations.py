@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import log
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -60,3 +62,45 @@ def threshold(step: ShapedLayer, mode: Mode) -> Operation:
 def softmax(step: ShapedLayer, mode: Mode) -> Operation:
     axis = step.layer.softmax_param.axis
     return lambda scores: scores.float().softmax(axis)
+
+
+@builds("AbsVal")
+def absolute_value(step: ShapedLayer, mode: Mode) -> Operation:
+    return torch.abs
+
+
+@builds("BNLL")
+def bnll(step: ShapedLayer, mode: Mode) -> Operation:
+    return functional.softplus
+
+
+@builds("Clip")
+def clip(step: ShapedLayer, mode: Mode) -> Operation:
+    low, high = step.layer.clip_param.min, step.layer.clip_param.max
+    return lambda values: values.clamp(low, high)
+
+
+@builds("ELU")
+def elu(step: ShapedLayer, mode: Mode) -> Operation:
+    alpha = step.layer.elu_param.alpha
+    return lambda values: functional.elu(values, alpha)
+
+
+@builds("Exp", "Log")
+def with_base(step: ShapedLayer, mode: Mode) -> Operation:
+    param = step.layer.exp_param if step.layer.type == "Exp" else step.layer.log_param
+    log_base, scale, shift = 1 if param.base == -1 else log(param.base), param.scale, param.shift
+    if step.layer.type == "Exp":
+        return lambda values: ((values.float() * scale + shift) * log_base).exp()
+    return lambda values: (values.float() * scale + shift).log() / log_base
+
+
+@builds("PReLU")
+def prelu(step: ShapedLayer, mode: Mode) -> Operation:
+    return lambda values, slopes: functional.prelu(values, slopes.to(values.dtype).reshape(-1))
+
+
+@builds("Swish")
+def swish(step: ShapedLayer, mode: Mode) -> Operation:
+    beta = step.layer.swish_param.beta
+    return lambda values: values * torch.sigmoid(values * beta)

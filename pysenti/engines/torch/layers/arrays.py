@@ -78,3 +78,30 @@ def crop(step: ShapedLayer, mode: Mode) -> Operation:
 @builds("Silence")
 def silence(step: ShapedLayer, mode: Mode) -> Operation:
     return lambda *ignored: []
+
+
+@builds("ArgMax")
+def argmax(step: ShapedLayer, mode: Mode) -> Operation:
+    param, item = step.layer.argmax_param, step.tops[0][1:]
+    count, with_values, axis = param.top_k, param.out_max_val, param.axis if param.HasField("axis") else None
+
+    def largest(values: Tensor, axis: int) -> tuple[Tensor, Tensor]:
+        """Caffe gives a tie to the later index."""
+        ranked, order = values.detach().float().flip(axis).sort(dim=axis, descending=True, stable=True)
+        return (values.shape[axis] - 1 - order.narrow(axis, 0, count)).float(), ranked.narrow(axis, 0, count)
+
+    if axis is not None:
+        return lambda values: largest(values, axis)[with_values]
+    return lambda values: torch.cat(largest(values.reshape(len(values), -1), 1)[: 1 + with_values], 1).view(
+        -1, *item
+    )
+
+
+@builds("BatchReindex")
+def batch_reindex(step: ShapedLayer, mode: Mode) -> Operation:
+    return lambda values, rows: values.index_select(0, rows.long())
+
+
+@builds("Filter")
+def filter_(step: ShapedLayer, mode: Mode) -> Operation:
+    return lambda *bottoms: [values[bottoms[-1].flatten() != 0] for values in bottoms[:-1]]

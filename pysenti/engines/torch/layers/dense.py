@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -29,3 +30,8 @@ def embed(step: ShapedLayer, mode: Mode) -> Operation:
         return vectors if bias is None else vectors + bias
 
     return look_up
+
+
+@builds("Parameter")
+def parameter(step: ShapedLayer, mode: Mode) -> Operation:
+    return torch.clone

@@ -9,14 +9,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pysenti.engines.torch.operation import Mode, Operation, builds
+from pysenti.engines.torch.operation import Mode, Operation, builds, is_training
 from pysenti.formats.layers.normalisation import broadcast_shape
 from pysenti.formats.shapes import ShapedLayer
 
 
 def uses_stored_statistics(step: ShapedLayer, mode: Mode) -> bool:
     settings = step.layer.batch_norm_param
-    return settings.use_global_stats if settings.HasField("use_global_stats") else not mode.training
+    return (
+        settings.use_global_stats
+        if settings.HasField("use_global_stats")
+        else not is_training(step.layer, mode.training)
+    )
 
 
 @builds("BatchNorm")
@@ -31,13 +35,19 @@ def batch_norm(step: ShapedLayer, mode: Mode) -> Operation:
 
     def with_batch_statistics(values: Tensor, means: Tensor, variances: Tensor, total: Tensor) -> Tensor:
         mean, variance = torch.zeros_like(means), torch.zeros_like(variances)
-        normalised = functional.batch_norm(values, mean, variance, training=True, momentum=1.0, eps=eps)
+        if values.numel() == len(means):  # PyTorch refuses one value a channel, which Caffe makes 0
+            mean, normalised = values.detach().flatten(), values * 0
+        else:
+            normalised = functional.batch_norm(values, mean, variance, training=True, momentum=1.0, eps=eps)
         means.mul_(decay).add_(mean)
         variances.mul_(decay).add_(variance)
         total.mul_(decay).add_(1)
         return normalised
 
-    return with_stored_statistics if uses_stored_statistics(step, mode) else with_batch_statistics
+    normalise = with_stored_statistics if uses_stored_statistics(step, mode) else with_batch_statistics
+    if len(step.bottoms[0]) == 1:
+        return lambda values, *statistics: normalise(values[:, None], *statistics)[:, 0]
+    return normalise
 
 
 def _aligned(step: ShapedLayer) -> Callable[[Tensor, Tensor], Tensor]:

@@ -1,4 +1,4 @@
-"""Caffe's LSTM, which is Eq. 3 of Shin et al. Its gates are ordered i, f, o, g."""
+"""Layers that step through time. Caffe's LSTM is Eq. 3 of Shin et al., with its gates ordered i, f, o, g."""
 
 from __future__ import annotations
 
@@ -33,6 +33,39 @@ def lstm(step: ShapedLayer, mode: Mode) -> Operation:
         )
         carried_over[:] = outputs[-1].detach(), cell
         return [outputs, outputs[-1:].detach(), cell[None]] if exposed else [outputs]
+
+    return run
+
+
+@builds("LSTMUnit")
+def lstm_unit(step: ShapedLayer, mode: Mode) -> Operation:
+    def run(cell: Tensor, gates: Tensor, continues: Tensor) -> list[Tensor]:
+        admit, forget, emit, candidate = gates.float().chunk(4, 2)
+        cell = cell * forget.sigmoid() * continues.detach()[..., None] + admit.sigmoid() * candidate.tanh()
+        return [cell, emit.sigmoid() * cell.tanh()]
+
+    return run
+
+
+@builds("RNN")
+def rnn(step: ShapedLayer, mode: Mode) -> Operation:
+    steps, batch, size = step.tops[0]
+    exposed, has_static, bottom_count = len(step.tops) == 2, len(step.params) == 6, len(step.bottoms)
+    carried_over = torch.zeros(batch, size, device=mode.device)
+
+    def run(*tensors: Tensor) -> list[Tensor]:
+        nonlocal carried_over
+        inputs, continues, *others = (tensor.float() for tensor in tensors[:bottom_count])
+        input_weight, bias, *static_weight, state_weight, output_weight, output_bias = tensors[bottom_count:]
+        sums = functional.linear(inputs.reshape(steps, batch, -1), input_weight, bias)
+        if has_static:
+            sums = sums + functional.linear(others[0].reshape(batch, -1), static_weight[0])
+        states = [others[-1][0].detach() if exposed else carried_over]
+        for own, keep in zip(sums, continues.detach()):
+            states.append((own + functional.linear(states[-1] * keep[:, None], state_weight)).tanh())
+        carried_over = states[-1].detach()
+        outputs = functional.linear(torch.stack(states[1:]), output_weight, output_bias).tanh()
+        return [outputs, carried_over[None]] if exposed else [outputs]
 
     return run
 

@@ -26,6 +26,8 @@ MIN_CHANNELS, MIN_PIXELS = 32, 512  # in a group and in a batch. With fewer, tra
 
 
 def suits(step: ShapedLayer, mode: Mode) -> bool:
+    if step.layer.type != "Convolution" or not len(step.tops[0]) == len(step.params[0]) == 4:
+        return False
     window, (batch, _, height, width) = window_of(step.layer, step.bottoms[0]), step.tops[0]
     filters, depth = step.params[0][:2]
     return (
