@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Collection, Iterator
+from typing import TYPE_CHECKING, Any, Collection, Iterator, Mapping
 
 from pysenti.detection.scores import EMOTIONS
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 POLARITIES = ("positive", "neutral", "negative")
 FEELINGS = ("sentiment", "polarity", "arousal")
 NESTED = ("labels", "emotions", "banks")
+LEAST_SHARE_OF_BEST = 0.1  # the score of a label that counts as being in the photo, over the best label's
 
 
 def by_bank(result: dict) -> dict[str, dict]:
@@ -77,7 +78,18 @@ def cells(result: dict) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=16)
-def label_columns(names: tuple[str, ...]) -> list[str]:
-    """Those of a flat table that hold labels, such as label1 or spanish_label1."""
-    found = (re.fullmatch(r"(.+_|)label(\d+)", name) for name in names)
-    return [match[0] for match in found if match and f"{match[1]}score{match[2]}" in names]
+def label_columns(names: tuple[str, ...]) -> list[tuple[str, str, str]]:
+    """Those of a flat table that hold labels, each with its score's and with its bank's best score's."""
+    found = filter(None, (re.fullmatch(r"(.+_|)label(\d+)", name) for name in names))
+    triples = ((match[0], f"{match[1]}score{match[2]}", f"{match[1]}score1") for match in found)
+    return [triple for triple in triples if set(triple) <= set(names) and not triple[0].startswith("input_")]
+
+
+def main_labels(row: Mapping[str, Any]) -> list[str]:
+    """Of a flat result. Where one label is nearly certain, the next best are not in the photo."""
+    labels = (
+        row[label]
+        for label, score, best in label_columns(tuple(row))
+        if isinstance(row[score], float) and row[score] >= LEAST_SHARE_OF_BEST * row[best]
+    )
+    return list(dict.fromkeys(labels))

@@ -6,7 +6,7 @@ import random
 from pathlib import Path
 from typing import TYPE_CHECKING, Collection, Sequence
 
-from pysenti.analysis.detections import POLARITIES, cells, label_columns
+from pysenti.analysis.detections import POLARITIES, cells, label_columns, main_labels
 from pysenti.analysis.rows import valid_text
 from pysenti.detection.scores import EMOTIONS
 from pysenti.photos.decoding import load_ahead
@@ -40,6 +40,7 @@ def write_gallery(
     total, results = max(total, len(results)), results[:MOST_PHOTOS]
     size, quality = next(kind for most, kind in THUMBNAILS.items() if len(results) <= most)
     rows = list(map(cells, results))
+    labels = list(map(main_labels, rows))
     columns = sorted(dict.fromkeys(column for row in rows for column in row), key="error".__eq__)
     data = {
         "columns": columns,
@@ -48,6 +49,7 @@ def write_gallery(
             for row in rows
         ],
         "groups": groups and list(map(valid_text, groups)),
+        "labels": labels,
         "labelColumns": label_columns(tuple(columns)),
         "emotions": EMOTIONS,
         "polarities": POLARITIES,

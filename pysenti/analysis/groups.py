@@ -13,7 +13,7 @@ from typing import Any, Collection, Hashable, Iterable, Mapping, Sequence
 import numpy as np
 from scipy import stats
 
-from pysenti.analysis.detections import POLARITIES, cells, label_columns
+from pysenti.analysis.detections import POLARITIES, cells, main_labels
 from pysenti.base.errors import PysentiError, some_of
 from pysenti.base.tables import find_columns
 from pysenti.detection.scores import EMOTIONS
@@ -36,7 +36,7 @@ class Estimate:
 @dataclass(frozen=True)
 class Pair:
     label: str
-    share: float  # of the group's photos that have it among their labels
+    share: float  # of the group's photos that have it among their main labels
     others_share: float
     significant: bool
 
@@ -102,7 +102,7 @@ class Tally:
             return
         self._groups_of[photo] = (*groups, group)
         sums.photos += 1
-        sums.labels.update({row[column] for column in label_columns(tuple(row))} - {None})
+        sums.labels.update(main_labels(row))
         if row.get("sentiment") is not None:
             sums.sentiments.append(row["sentiment"])
         if row.get("polarity"):

@@ -16,6 +16,7 @@ from pysenti.base.batching import batches
 from pysenti.base.files import content_ids, files_fingerprint, fingerprint, sibling
 from pysenti.base.progress import note
 from pysenti.base.tables import csv_text
+from pysenti.engines import PRECISIONS, Engine
 
 if TYPE_CHECKING:
     from pysenti.analysis.detector import Detector
@@ -26,22 +27,29 @@ TRIED_FOLDERS, TRIED_ROWS = 200, 200
 GALLERY = re.compile(rb"<!doctype html>.{,200}<title>(Captions|Labels)</title>.{,2000}<h1>\1</h1>", re.S)
 
 
-def caption_settings(captioner: Captioner, insert: str, beam: int, polarity: str | None) -> str:
+def caption_settings(captioner: Captioner, insert: str, beam: int, polarity: str | None) -> list[str]:
     model = files_fingerprint(captioner.model.files)
-    return fingerprint(model, captioner.engine.numerics, insert, beam, polarity)
+    return [fingerprint(model, numerics, insert, beam, polarity) for numerics in _numerics(captioner.engine)]
 
 
-def detect_settings(detector: Detector, top: int) -> str:
-    models = (files_fingerprint(model.files) for model in detector.models)
-    scores = (files_fingerprint([values.path]) for bank in detector.banks for values in bank.values.values())
-    return fingerprint(*models, detector.engine.numerics, top, *scores)
+def detect_settings(detector: Detector, top: int) -> list[str]:
+    models = [files_fingerprint(model.files) for model in detector.models]
+    scores = [files_fingerprint([values.path]) for bank in detector.banks for values in bank.values.values()]
+    return [fingerprint(*models, numerics, top, *scores) for numerics in _numerics(detector.engine)]
 
 
-def is_journal_of(journal: Path, settings: str, old_settings: Callable[[], str] | None) -> bool:
+def _numerics(engine: Engine) -> list[tuple[str, str]]:
+    """`auto` chose otherwise then, and the command that began a file must still resume it."""
+    return [(engine.name, precision) for precision in PRECISIONS]
+
+
+def journal_settings(journal: Path) -> str | None:
+    """None if there is no journal from version 0.2."""
     if not journal.is_file():
-        return False
+        return None
     with journal.open("rb") as file:
-        return file.readline() == json_line(old_settings() if old_settings else settings).encode()
+        match = re.fullmatch(rb'"([0-9a-f]{64})"\n', file.readline())
+    return match and match[1].decode()
 
 
 @dataclass(frozen=True)

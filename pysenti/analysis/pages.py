@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import os
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ def write_page(path: Path, template: Path, **values: Any) -> None:
 def _template(path: Path) -> Template:
     loader = FileSystemLoader([path.parent, TEMPLATES])
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters["thumbnail"] = thumbnail
+    environment.filters.update(thumbnail=thumbnail, basename=os.path.basename)
     return environment.get_template(path.name)
 
 

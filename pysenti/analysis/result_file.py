@@ -35,7 +35,7 @@ class ResultFile:
     settings: str  # a fingerprint of all that decides a result, the photo aside
     columns: Sequence[str]
     cells: Callable[[dict], dict]  # a result as a table's cells, by column
-    old_settings: Callable[[], str] | None = None  # the fingerprint that version 0.2 gave these settings
+    old_settings: Callable[[], list[str]] = list  # the fingerprints that version 0.2 gave these settings
     flat: bool = False  # whether JSON Lines too holds the cells, and not the results as they are
 
 
@@ -59,6 +59,7 @@ class Resumed:
         for index, (photo, tag) in enumerate(zip(photos, self._tags or repeat(0))):
             self._indices.setdefault(_place(photo) ^ tag, index)
         self._done = bytearray(len(photos))
+        self.other_rows = 0  # of photos that this command does not name
 
         remove_drafts(self._journal)
         claim(self._path, overwrite=True)  # for Parquet's sake; the journal tells whether the others are ours
@@ -123,8 +124,10 @@ class Resumed:
     def _upgrade(self) -> Header | None:
         """Give a file from version 0.2 a journal of today's kind. It keeps its columns."""
         file = self._file
-        if not old_outputs.is_journal_of(self._journal, file.settings, file.old_settings):
+        if not (settings := old_outputs.journal_settings(self._journal)):
             return None
+        if settings not in file.old_settings():
+            self._refuse("and version 0.2 wrote it with other settings or with the model that it shipped")
         old = old_outputs.OldResults(self._path, self._journal)
         columns = old.columns() or list(file.columns)
         kept_bytes = old.valid_bytes(columns, file.cells)
@@ -169,6 +172,7 @@ class Resumed:
             if index is None:
                 deleted = failed and self._start and not os.path.lexists(self._located(entry))
                 keep.append(place not in self._places and not deleted)
+                self.other_rows += keep[-1]
                 continue
             # A photo that is gone keeps its row: its drive may only be unplugged.
             now = next(contents)
@@ -254,7 +258,7 @@ class Resumed:
         return "".join(map(json_line, flat if self._file.flat else (one.result for one in entries))).encode()
 
     def _refuse(self, cause: str) -> NoReturn:
-        raise PysentiError(f"{self._path}: it exists, {cause}; add --overwrite to replace it")
+        raise PysentiError(f"{self._path}: it exists, {cause}; name another or add --overwrite")
 
 
 def _place(photo: str) -> int:

@@ -32,7 +32,7 @@ Numbered = Iterable[Tuple[int, dict]]  # results, each after its photo's index
 def named_inputs(photos: Iterable[str]) -> Iterator[str | Path]:
     """The photos, and the files that the running command was given: lists, labels and those of its models."""
     options = click.get_current_context().params
-    values = (value for name, value in options.items() if name not in ("out", "html"))
+    values = (value for name, value in options.items() if name not in ("out", "html", "summary"))
     paths = chain.from_iterable(value if isinstance(value, tuple) else [value] for value in values)
     for path in (path for path in paths if isinstance(path, Path)):
         yield from path.iterdir() if (path / "model.json").is_file() else [path]
@@ -108,7 +108,8 @@ def deliver(
             resumed = Resumed(file, photos, own and map(own.cells, range(len(photos))), overwrite)
             written = stack.enter_context(closing(resumed.append(computed(resumed.pending))))
             deque(shown(written, len(resumed.pending)), maxlen=0)
-            note(f"Wrote {file.path}: {len(resumed.pending):,} new results")
+            others = f"; it keeps {resumed.other_rows:,} of other photos" if resumed.other_rows else ""
+            note(f"Wrote {file.path}: {len(resumed.pending):,} new results{others}")
             results = resumed.results() if html or grouping else ()
         else:
             results = enumerate(shown(computed(range(len(photos))), len(photos)))

@@ -19,13 +19,14 @@ const present = value => value !== null && value !== undefined && value !== "";
 
 const places = new Map(data.columns.map((column, place) => [column, place]));
 const photos = data.rows.map((row, index) => ({
-  row, card: cards[index], group: data.groups && data.groups[index],
+  row, card: cards[index], labels: data.labels[index], group: data.groups && data.groups[index],
   get(column) { return row[places.get(column)]; },
 }));
 // Captions have no pairs, and their terms take that part.
-const labelColumns = data.labelColumns.length ? data.labelColumns : ["term"].filter(has);
 const labelKind = data.labelColumns.length ? "pair" : "term";
-for (const photo of photos) photo.labels = [...new Set(labelColumns.map(column => photo.get(column)))].filter(present);
+if (labelKind === "term") for (const photo of photos) photo.labels = [photo.get("term")].filter(present);
+const hasLabels = photos.some(photo => photo.labels.length);
+const labelPlaces = new Set(data.labelColumns.map(([label]) => places.get(label)));
 const emotions = data.emotions.filter(has);
 const reach = Math.ceil(Math.max(1, ...valuesOf(photos, "sentiment").map(Math.abs)));
 let selection = photos, opened = 0;
@@ -54,8 +55,8 @@ function fillSelect(id, everything, options) {
 }
 
 function textOf(photo) {
-  const texts = photo.row.filter(cell => typeof cell === "string");
-  return photo.text ??= ` ${plainWords([...texts, photo.group ?? ""].join(" ")).join(" ")} `;
+  const texts = () => photo.row.filter((cell, place) => typeof cell === "string" && !labelPlaces.has(place));
+  return photo.text ??= ` ${plainWords([...texts(), ...photo.labels, photo.group ?? ""].join(" ")).join(" ")} `;
 }
 
 function plainWords(text) {
@@ -162,7 +163,7 @@ function drawCharts() {
   const charts = {
     "sentiment-chart": (has("sentiment") || has("polarity")) && sentimentChart(),
     "emotion-chart": emotions.length && emotionBars(selection, BARS, "sort"),
-    "pair-chart": labelColumns.length && bars(pairs.map(([name, count]) => [name, count, whole(count)]), "pair"),
+    "pair-chart": hasLabels && bars(pairs.map(([name, count]) => [name, count, whole(count)]), "pair"),
   };
   for (const [id, parts] of Object.entries(charts)) {
     byId(id).hidden = !parts;
@@ -178,10 +179,9 @@ function openPhoto(place) {
   opened = place;
   const copies = selector => [...photo.card.querySelectorAll(selector)].map(part => document.importNode(part, true));
   const section = (title, parts) => parts.length ? [element("h3", {}, title), element("div", { className: "bars" }, ...parts)] : [];
-  const scoreOf = column => column.replace(/label(\d+)$/, "score$1");
-  const scored = data.labelColumns.filter(column => present(photo.get(column)))
-    .map(column => [photo.get(column), photo.get(scoreOf(column)), photo.get(scoreOf(column)).toFixed(3)]);
-  const drawn = new Set(["caption", "error", ...emotions, ...data.labelColumns, ...data.labelColumns.map(scoreOf)]);
+  const scored = data.labelColumns.filter(([label]) => present(photo.get(label)))
+    .map(([label, score]) => [photo.get(label), photo.get(score), Number(photo.get(score)).toFixed(3)]);
+  const drawn = new Set(["caption", "error", ...emotions, ...data.labelColumns.flat()]);
   const facts = data.columns.filter(column => !drawn.has(column) && present(photo.get(column)))
     .flatMap(column => [element("dt", {}, column), element("dd", {}, String(photo.get(column)))]);
   byId("large").replaceChildren(...copies("img"));

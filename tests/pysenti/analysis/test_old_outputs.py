@@ -35,7 +35,7 @@ def old(home, engine):
     os.rename("photos/green 0.png", PHOTOS[1])
     shutil.copytree(SAMPLES, home, dirs_exist_ok=True)
     scores = (old_checksum([f"mvso/{name}"]) for name in SCORES)
-    settings = fingerprint(old_checksum(f"mvso/{name}" for name in BANK), engine.numerics, 2, *scores)
+    settings = fingerprint(old_checksum(f"mvso/{name}" for name in BANK), [engine.name, "int8"], 2, *scores)
     results = [json.loads(line)[1] for line in Path("journal").read_text().splitlines()[1:]]
     lines = [settings, *([old_checksum([result["image"]])[:16], result] for result in results)]
     for name in (".found.csv.journal", ".found.jsonl.journal"):
@@ -72,7 +72,7 @@ def test_rows_whose_folder_is_unknown_are_not_taken_for_other_photos_of_those_na
 
 
 def test_results_that_were_edited_or_have_other_settings_are_kept(old, with_bank):
-    assert "these settings did not" in with_bank("detect", "photos", "--out", "found.csv", status=1)
+    assert "0.2 wrote it with other settings" in with_bank("detect", "photos", "--out", "found.csv", status=1)
     Path("found.csv").write_bytes(Path("found.csv").read_bytes().replace(b"sad_eyes", b"sad_dogs"))
     assert "was changed" in with_bank("detect", "photos", "--top", 2, "--out", "found.csv", status=1)
 
