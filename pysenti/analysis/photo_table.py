@@ -44,7 +44,7 @@ class PhotoTable(pd.DataFrame):
             name if isinstance(name, str) else self._in_memory.get(key)
             for name, key in zip(shown["image"], shown._keys())
         )
-        cells = shown.iloc[:, :MOST_COLUMNS].round(3).astype(object).where(lambda cells: cells.notna(), "")
+        cells = shown.iloc[:, :MOST_COLUMNS].astype(object).where(lambda cells: cells.notna(), "")
         return render_page(
             TEMPLATES / "notebook.html",
             columns=cells.columns,
