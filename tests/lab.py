@@ -1,14 +1,44 @@
 """The commands of the Makefile's experiments, on coloured squares and a slim VGG."""
 
+import os
+import shlex
+import subprocess
 from functools import cached_property
 from unittest.mock import patch
 
 from pysenti.encoders.backbones import Backbone
+from pysenti.engines import choose_engine
 from pysenti.formats.blobs import write_weights
-from tests.small_models import slim_vgg, slim_vgg_weights, write_caption_data, write_photos
-from tests.support import invoke
+from pysenti.formats.prototxt import read_net, to_text
+from tests.small_models import parse_net, slim_vgg, slim_vgg_weights, write_caption_data, write_photos
+from tests.support import ROOT, invoke
 
 FEELINGS = {"red": ["angry", "hot"], "green": ["peaceful"], "blue": ["sad"]}
+
+
+def make(*arguments, status=0):
+    """Run the command that make gives for a target in this process, which sees a test's patches."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("MAKE")}
+    options = ["--dry-run", "--no-print-directory", "-C", ROOT, f"ENGINE={choose_engine().name}"]
+    printed = subprocess.run(["make", *options, *arguments], env=environment, capture_output=True, text=True)
+    program, *words = shlex.split(printed.stdout.splitlines()[-1])
+    with patch(
+        "pysenti.scoring.meteor.missing_requirement", lambda: "Java, which takes ten seconds to start"
+    ):
+        return invoke(os.path.basename(program), *words, status=status)
+
+
+def tiny_net(path):
+    """In place of `read_net` in pysenti.formats.prototxt, it makes the packaged nets a few values wide."""
+    net = read_net(path)
+    if path.stem == "captioner":
+        return parse_net(to_text(net).replace(": 512", ": 10").replace(": 256", ": 6"))
+    for layer in net.layer:
+        if layer.type == "Convolution":
+            layer.convolution_param.num_output = 2
+        if layer.type == "InnerProduct":
+            layer.inner_product_param.num_output = 6
+    return net
 
 
 class Lab:

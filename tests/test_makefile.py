@@ -4,10 +4,10 @@ import json
 import os
 import shlex
 import subprocess
-from itertools import product
 
 import pytest
 
+from data_tools.cli.run import EXPERIMENTS, KNOWN
 from tests.small_models import write_caption_data
 from tests.support import ROOT
 
@@ -45,46 +45,18 @@ def test_captions_trains_once_and_a_rerun_does_nothing(make, tmp_path, real_vgg1
     target = ("captions", "DATASET=custom", f"DATA={data}", "BACKBONE=vgg16", "MAX_ITER=2")
     assert "Optimization Done" in make(*target)
     assert json.loads((tmp_path / "runs/custom-imagenet+/results.json").read_text())["terms"]["distinct"] == 1
-    assert "pysenti train" not in make(*target)
+    assert "+ pysenti " not in make(*target)
 
 
-def test_a_word_that_make_cannot_keep_as_text_is_refused(make, tmp_path):
-    names = ("RUN", "ANP_LANG", "SEED", "GPU", "SYSTEM", "DATASET", "BACKBONE", "HEAD", "RATE", "ENGINE")
-    values = (
-        "$(file >ran)",
-        "a'b",
-        'a"b',
-        "`b`",
-        "a%",
-        "a#b",
-        "a;b",
-        "a:b",
-        "../a",
-        "a\\",
-        "a b",
-        "a ",
-        "a\nb",
-    )
-    for name, value in product(names, values):
-        assert f"*** {name} " in make("help", f"{name}={value}", status=2)
-    assert "line break" in make("help", "DATA=a\nb", status=2)
-    assert "one experiment at a time" in make("-n", "style", "sift", "RUN=a", status=2)
-    assert not (tmp_path / "ran").exists()
-
-
-@pytest.mark.parametrize(
-    "target, names",
-    [
-        ("caption-table", "DATA SENTIMENT_MODEL BIGRAMS WEIGHTS"),
-        ("sentiment", "IMAGES LABELS CLASSES WEIGHTS"),
-        ("anp-tagpool", "DATA IMAGES TAG_LIST MEAN WEIGHTS"),
-        ("fluent", "RATINGS MODEL PAIRS EVERYDAY"),
-    ],
-)
-def test_a_path_stays_text(make, tmp_path, target, names):
+def test_every_value_stays_text(make, tmp_path):
     text = """ 20 scratch it's "$(file >ran)" `b` $HOME 5% #1; a\\b,c"""
-    printed = make("-n", target, "RUN=été+1", *(f"{name}={name}{text}" for name in names.split()))
-    words = shlex.split(printed)
-    assert {name + text for name in names.split()} <= set(words)
-    assert ("runs/été+1/start.caffemodel" in words) == (target in ("sentiment", "anp-tagpool"))
+    given = [f"{name}={name}{text}" for name in sorted(KNOWN - {"ENGINE"})]
+    assert set(given) <= set(shlex.split(make("-n", "anp-tagpool", *given)))
+    assert "ENGINE is caffe or torch" in make("help", "ENGINE=$(file >ran)", status=2)
+    assert "does not exist" in make("style", "DATA=$(file >ran)\n>ran", "RUN=$(file >ran)", status=2)
     assert not (tmp_path / "ran").exists()
+
+
+def test_the_help_names_every_experiment_and_variable(make):
+    text = make("help")
+    assert [name for name in (*EXPERIMENTS, *(f"{name}=" for name in KNOWN)) if name not in text] == []

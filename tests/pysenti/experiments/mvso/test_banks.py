@@ -12,13 +12,16 @@ from hypothesis import strategies as st
 
 from pysenti import Detector
 from pysenti.experiments.mvso.nets import bank_net
-from pysenti.experiments.mvso.solver import bank_solver, falling_sigmoid
+from pysenti.experiments.mvso.report import POOLS
+from pysenti.experiments.mvso.solver import bank_solver
+from pysenti.experiments.run_folder import RunFolder
 from pysenti.formats.blobs import read_mean, read_weights, write_mean, write_weights
-from pysenti.formats.nets import find_layer
-from pysenti.formats.prototxt import packaged_net, read_net, read_solver
+from pysenti.formats.nets import find_layer, resolve
+from pysenti.formats.prototxt import packaged_net, packaged_solver, read_net, read_solver
+from pysenti.formats.schema import TRAIN
 from pysenti.training.logs import read_curves
 from tests.small_models import random_weights, write_photos
-from tests.support import CAFFE_ENV, invoke
+from tests.support import CAFFE_ENV, ROOT, invoke
 
 ANPS = {"red": "hot_fire", "green": "fresh_grass", "blue": "cold_fire"}
 QUICK = ("--batch", 4, "--max-iter", 60, "--weights", "scratch")
@@ -149,7 +152,7 @@ def test_the_caffenet_recipes_are_the_reports(banks, deepsentibank):
         assert [spec.lr_mult for spec in find_layer(net, "fc8_en").param] == [2, 4]
         assert "fc8_en" not in read_weights(run / "start.caffemodel")
         assert (read_mean(run / "mean.binaryproto") == 7).all() == takes_ilsvrc_mean
-        assert "plateau_window" in (run / "solver.prototxt").read_text()
+        assert "--plateau-window=100" in RunFolder.open(run).training_options()
 
 
 def test_a_wrong_start_is_named_and_leaves_no_folder(banks, deepsentibank, tmp_path):
@@ -189,11 +192,27 @@ def test_plain_caffe_runs_each_recipe_and_its_rate_falls(banks, recipe):
 
 @given(max_iter=st.integers(1, 5_000_000))
 def test_the_steps_follow_a_falling_sigmoid(max_iter):
-    solver, window = bank_solver("inception", max_iter, epoch=100)
-    assert window is None
+    solver = bank_solver("inception", 100, max_iter)
     assert (np.diff([0, *solver.stepvalue]) > 0).all()
     assert solver.gamma ** len(solver.stepvalue) == pytest.approx(0.1, rel=1e-4)
     if max_iter > 2000:
         iterations = np.linspace(0, max_iter, 500).astype(int)
         traced = solver.gamma ** np.searchsorted(solver.stepvalue, iterations, side="right")
-        assert traced == pytest.approx(falling_sigmoid(iterations / max_iter, 0.1), rel=0.03)
+        fallen = (1 + np.tanh(5 * (iterations / max_iter - 0.5)) / np.tanh(2.5)) / 2
+        assert traced == pytest.approx(1 - 0.9 * fallen, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "recipe, pool, epochs", [("caffenet", "hybrid", 90), ("inception", "hybrid", 60), ("tagpool", "tag", 80)]
+)
+def test_a_solver_file_is_whole_for_the_reports_english_data(recipe, pool, epochs):
+    stated = packaged_solver(f"anp_{recipe}")
+    net = resolve(read_net(ROOT / stated.net), TRAIN, stated.train_state.stage)
+    epoch = -(-POOLS[pool][0][1] // net.layer[0].data_param.batch_size)
+    scaled = bank_solver(recipe, epoch, None)
+    assert (stated.test_interval, stated.max_iter) == (epoch, epochs * epoch)
+    assert (scaled.max_iter, scaled.gamma, scaled.stepvalue) == (
+        stated.max_iter,
+        stated.gamma,
+        stated.stepvalue,
+    )

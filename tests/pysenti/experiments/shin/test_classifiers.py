@@ -49,14 +49,16 @@ def test_binary_relevance_scores_each_class_on_its_own(lab):
 
 
 @pytest.mark.parametrize(("loss", "records"), [("softmax", 26), ("sigmoid", 24)])
-def test_a_full_disk_takes_the_route_from_photos(lab, monkeypatch, loss, records):
-    options = ("--images", lab.folder / "photos", "--loss", loss, "--max-iter", 1)
-    with monkeypatch.context() as patch:
-        patch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1000))
-        assert "no room for pool5" in lab.prepare("classifier", lab.labels, f"photos {loss}", *options)
-    run = lab.finish(f"photos {loss}")
+def test_the_route_from_photos(lab, loss, records):
+    run = lab.classifier(f"photos {loss}", "--loss", loss, "--route", "photos", iterations=1)
     assert (results_of(run)["route"], len(open_records(run / "train_lmdb"))) == ("photos", records)
     assert ModelFolder.open(run / "model").settings["cnns"][0]["resize"] == 256
+
+
+def test_a_full_disk_does_not_change_the_recipe(lab, tmp_path, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1000))
+    options = ("--images", lab.folder / "photos")
+    assert "no room" in lab.prepare("classifier", lab.labels, tmp_path / "run", *options, status=1)
 
 
 def test_sift_and_the_network_stand_in_one_row_above_the_papers(lab):
@@ -92,7 +94,7 @@ def test_detect_ranks_the_labels(lab, tmp_path):
     ("name", "spoil", "message"),
     [
         ("labels.txt", lambda text: text + "extra\n", "labels.txt: 5 labels for 4 outputs"),
-        ("model.json", lambda text: text.replace('"format": 1', '"format": 2'), "needs a newer pysenti"),
+        ("model.json", lambda text: text.replace('"format": ', '"format": 9'), "needs a newer pysenti"),
         (
             "model.json",
             lambda text: text.replace('"crop"', '"cut"'),
@@ -128,7 +130,7 @@ def test_the_onnx_export_gives_the_same_scores_in_onnxruntime_and_opencv(lab, tm
     import cv2
     import onnxruntime
 
-    from pysenti.encoders.encoder import Cnn
+    from pysenti.encoders.cnn import Cnn
     from pysenti.formats.network import Network
     from pysenti.formats.prototxt import packaged_net
     from pysenti.models.folder import write_cnn, write_settings
@@ -149,7 +151,7 @@ def test_the_onnx_export_gives_the_same_scores_in_onnxruntime_and_opencv(lab, tm
         (model / "labels.txt").write_text("\n".join("abcdefghij"))
     invoke("pysenti", "export", "--model", model, "--out", tmp_path / "net.onnx")
     detector, photos = Detector.load(model, precision="fp32"), list(lab.photos)[:3]
-    expected = np.stack(list(detector.encoder(photos)))
+    expected = np.stack(list(detector.encoder.encode(photos)))
     batch = np.stack([detector.encoder.cnns[0].preprocessing(photo) for photo in photos])
     session = onnxruntime.InferenceSession(tmp_path / "net.onnx")
     assert json.loads(session.get_modelmeta().custom_metadata_map["labels"]) == detector.labels
