@@ -21,21 +21,21 @@ BIN = .envs/$(ENGINE)/bin
 READY = .envs/$(ENGINE)/installed
 ENVS = $(if $(HAS_CAFFE),caffe) torch
 DEVICE = --engine $(ENGINE) $(call option,--gpu,GPU)
-EXPERIMENTS = captions caption-table fluent sentiment sift style anp-caffenet anp-inception anp-tagpool
+EXPERIMENTS = captions caption-table fluent sentiment sift style anp-caffenet anp-inception anp-tagpool polarity
 VARIABLES = $(foreach name,$(filter-out ENGINE PYTHON CAFFE_ROOT PYSENTI_% OMP_% CUDA_%,$(GIVEN)),$(name)=$(call quoted,$(name)))
 
-.PHONY: help setup demo test tools lint bench sentiment-table anp-nets anp-tables $(EXPERIMENTS)
+.PHONY: help setup demo test tools lint bench shipped sentiment-table anp-nets anp-tables $(EXPERIMENTS)
 .SECONDARY:
 .SUFFIXES:
 
 help:
 	@sed -n 's/^## \{0,1\}//p' Makefile
 
-## make demo [PHOTOS=dir]   caption photos with the shipped model, and write a gallery
+## make demo [PHOTOS=dir]   describe photos with the shipped models, and write a page to explore them
 demo: $(READY)
-	@echo "Captioning on the $(ENGINE) engine"
+	@echo "Describing photos on the $(ENGINE) engine"
 	$(if $(call given,PHOTOS),,$(BIN)/python scripts/demo_photos.py runs/demo/photos)
-	$(BIN)/pysenti caption $(or $(call option,,PHOTOS),runs/demo/photos) $(DEVICE) --html runs/demo/gallery.html
+	$(BIN)/pysenti describe $(or $(call option,,PHOTOS),runs/demo/photos) $(DEVICE) --html runs/demo/gallery.html
 
 ## make setup               install both engines under .envs; other targets install what they need
 setup: $(ENVS:%=.envs/%/installed)
@@ -59,6 +59,7 @@ bench: tools
 		$(call option,--photos,PHOTOS) $(call option,--caffenet,CAFFENET) $(call option,--inception,INCEPTION)
 
 ##
+## make polarity DATA=table [IMAGES=dir] [FOLDS=5|dir]   cross-validate the sentiment on rated photos, then fit it
 ## make captions DATASET=flickr8k|flickr30k|coco|custom DATA=dir SYSTEM=imagenet|imagenet+|bigram|style|sentiment
 ##               [SENTIMENT_MODEL=dir] [STYLE_MODEL=dir] [BIGRAMS=file] [LSTM_FROM=run] [TEXT=file,...]
 ## make caption-table DATASET=... DATA=dir   every system that can be run, then Table 3 and Figure 3
@@ -91,6 +92,12 @@ anp-nets: $(READY)
 ## make anp-tables          Tables 1 to 5 and Figure 2 of the report, from the finished runs
 anp-tables: $(READY)
 	$(BIN)/pysenti table anp $(DEVICE)
+
+## make shipped DATA=dir    rebuild the shipped bank and captioner from public data
+shipped: .envs/torch/installed
+	$(if $(call given,DATA),,$(error This needs DATA=dir))
+	.envs/torch/bin/python -m pysenti.experiments.shipped.bank $(call quoted,DATA)
+	.envs/torch/bin/python -m pysenti.experiments.shipped.captioner $(call quoted,DATA)
 
 # The environments.
 .envs/caffe/unpacked: scripts/install_caffe.py

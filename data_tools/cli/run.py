@@ -20,7 +20,8 @@ PREPARE = f"{DEVICE} SEED MAX_ITER BACKBONE WEIGHTS"
 POOLS = "SEED IMAGES TAG_LIST MIN_PHOTOS MAX_PHOTOS TEST_SHARE VAL_SHARE"
 BANK = "ANP_LANG MEAN HEAD HIERARCHY BATCH RATE PLATEAU_WINDOW"
 FLUENT = "MODEL IMAGES PAIRS EVERYDAY"
-OTHERS = "RUN TRAIN PRECISION DATA DATASET TEXT SYSTEM BIGRAMS LSTM_FROM COMMENTS LABELS CLASSES LOSS ROUTE RATINGS"
+OTHERS = "RUN TRAIN PRECISION DATA DATASET TEXT SYSTEM BIGRAMS LSTM_FROM COMMENTS LABELS"
+OTHERS += " CLASSES LOSS ROUTE RATINGS FOLDS"
 SECOND_MODELS = {name: system.second_model for name, system in SYSTEMS.items() if system.second_model}
 KNOWN = {*f"{PREPARE} {POOLS} {BANK} {FLUENT} {OTHERS}".split(), *SECOND_MODELS.values()}
 OPTIONS = {"ANP_LANG": "language", "TEST_SHARE": "test", "VAL_SHARE": "val"}
@@ -36,11 +37,7 @@ class Variables(Dict[str, str]):
         given = filter(self.__contains__, names.split())
         return [f"--{OPTIONS.get(name, name.lower().replace('_', '-'))}={self[name]}" for name in given]
 
-    @contextmanager
-    def run(self, usual_name: str) -> Iterator[tuple[Path, Path]]:
-        """The run's folder, locked, and the folder for its lists."""
-        from pysenti.experiments.run_folder import locked
-
+    def folder(self, usual_name: str) -> Path:
         name = self.get("RUN", usual_name)
         if (
             Path(name).name != name
@@ -49,8 +46,15 @@ class Variables(Dict[str, str]):
             or name in ("cache", "tables", "demo")
         ):
             raise PysentiError(f"{name!a} cannot name a run: it needs a folder of its own in runs/")
-        with locked(Path("runs", name)):
-            yield Path("runs", name), Path("runs", "cache", name)
+        return Path("runs", name)
+
+    @contextmanager
+    def run(self, usual_name: str) -> Iterator[tuple[Path, Path]]:
+        """The run's folder, locked, and the folder for its lists."""
+        from pysenti.experiments.run_folder import locked
+
+        with locked(path := self.folder(usual_name)):
+            yield path, path.parent / "cache" / path.name
 
 
 def step(command: str, options: list[str], *arguments: object) -> None:
@@ -147,10 +151,16 @@ def fluent(given: Variables) -> None:
         step("pysenti-data fluent", given.options(f"{DEVICE} SEED {FLUENT}"), given["RATINGS"], run / "model")
 
 
+def polarity(given: Variables) -> None:
+    options = given.options(f"{DEVICE} PRECISION IMAGES FOLDS SEED")
+    step("pysenti polarity", options, given["DATA"], given.folder("polarity"))
+
+
 EXPERIMENTS: dict[str, Callable[[Variables], None]] = {
     "captions": captions,
     "caption-table": caption_table,
     "fluent": fluent,
+    "polarity": polarity,
     **{name: partial(classifier, name) for name in ("sentiment", "style", "sift")},
     **{f"anp-{name}": partial(bank, name) for name in RECIPES},
 }
