@@ -21,7 +21,7 @@ BIN = .envs/$(ENGINE)/bin
 READY = .envs/$(ENGINE)/installed
 ENVS = $(if $(HAS_CAFFE),caffe) torch
 DEVICE = --engine $(ENGINE) $(call option,--gpu,GPU)
-EXPERIMENTS = captions caption-table fluent sentiment sift style anp-caffenet anp-inception anp-tagpool polarity
+EXPERIMENTS = captions caption-table fluent sentiment sift style anp-caffenet anp-inception anp-tagpool anp-clip polarity
 VARIABLES = $(foreach name,$(filter-out ENGINE PYTHON CAFFE_ROOT PYSENTI_% OMP_% CUDA_%,$(GIVEN)),$(name)=$(call quoted,$(name)))
 
 .PHONY: help setup demo test tools lint bench shipped sentiment-table anp-nets anp-tables $(EXPERIMENTS)
@@ -68,17 +68,20 @@ bench: tools
 ##               [LOSS=softmax|sigmoid] [ROUTE=cache|photos]
 ## make sift CLASSES=... IMAGES=dir COMMENTS=file|LABELS=file   the SIFT+RGB baseline on the same split
 ## make style DATA=dir [ROUTE=...]   the same fine-tuning on Flickr Style
-## make anp-caffenet|anp-inception|anp-tagpool ANP_LANG=english DATA=manifest|list|dir   train a detector bank
+## make anp-caffenet|anp-inception|anp-tagpool|anp-clip ANP_LANG=english DATA=manifest|list|dir   train a detector bank
 ##               [IMAGES=dir] [TAG_LIST=file] [MIN_PHOTOS=125] [MAX_PHOTOS=1000] [TEST_SHARE=0.2] [VAL_SHARE=0]
 ##               [WEIGHTS=file|ilsvrc|scratch] [MEAN=file] [HEAD=loss1|loss2|loss3|best] [HIERARCHY=0.5]
 ##               [BATCH=n] [RATE=x] [PLATEAU_WINDOW=n]
 ## Each of these takes ENGINE=caffe|torch GPU=0,1 RUN=name SEED=n MAX_ITER=n TRAIN=no PRECISION=fp32|bf16
-##               BACKBONE=vgg19|vgg16|resnet50|clip WEIGHTS=file
+##               ALLOW_FRESH=yes BACKBONE=vgg19|vgg16|resnet50|clip WEIGHTS=file
+##               or a net of your own: BACKBONE=file.prototxt WEIGHTS=file BLOB=name [SIZE=n] [MEAN=file|B,G,R]
 $(EXPERIMENTS): $(READY)
 	$(BIN)/pysenti-data run $@ ENGINE=$(ENGINE) $(VARIABLES)
 
 # CLIP's text side runs on PyTorch, whichever engine trains.
 captions caption-table: $(if $(call given,TEXT),.envs/torch/installed)
+anp-clip: .envs/torch/installed
+anp-caffenet anp-inception anp-tagpool: $(if $(filter clip,$(BACKBONE)),.envs/torch/installed)
 
 ##
 ## make sentiment-table     Table 1, from the finished runs

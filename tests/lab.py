@@ -31,6 +31,8 @@ def make(*arguments, status=0):
 def tiny_net(path):
     """In place of `read_net` in pysenti.formats.prototxt, it makes the packaged nets a few values wide."""
     net = read_net(path)
+    if path.parent.name != "prototxt" or path.stem not in ("captioner", "caffenet", "inception", "vgg"):
+        return net
     if path.stem == "captioner":
         return parse_net(to_text(net).replace(": 512", ": 10").replace(": 256", ": 6"))
     for layer in net.layer:

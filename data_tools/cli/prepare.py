@@ -12,10 +12,16 @@ from pysenti.engines import choose_engine
 from pysenti.experiments.mvso.recipes import BEST_HEAD, HEADS, RECIPES
 
 FILE_NAME = click.Path(exists=True, dir_okay=False)  # as text, which is how run.json keeps it
-BACKBONE = click.Choice(["vgg19", "vgg16", "resnet50", "clip"])
+BACKBONE = "vgg19|vgg16|resnet50|clip|FILE"
+own_backbone_options = together(
+    click.option("--blob", help="The features of a backbone that is your own prototxt."),
+    click.option("--size", "crop", type=click.IntRange(1, 2048), help="Its input's width and height."),
+    click.option("--mean", metavar="FILE|B,G,R", help="Its mean, or a bank's mean image."),
+)
 backbone_options = together(
-    click.option("--backbone", type=BACKBONE, default="vgg19", show_default=True),
+    click.option("--backbone", metavar=BACKBONE, default="vgg19", show_default=True),
     click.option("--weights", type=FILE_NAME, help="The CNN's caffemodel. By default, timm's weights."),
+    own_backbone_options,
 )
 run_options = together(
     click.argument("dataset", type=EXISTING_FOLDER),
@@ -55,7 +61,7 @@ def captioner(
     from pysenti.experiments.shin.captions.prepare import CaptionSettings, prepare
 
     second = str(second_model) if second_model and SYSTEMS[options["system"]].second_model else None
-    settings = CaptionSettings(second_model=second, **options)
+    settings = CaptionSettings(second_model=second, **options).completed()
     prepare(load_dataset(dataset), run, settings, choose_engine(engine, gpu, "fp32"), bigrams, lstm_from)
 
 
@@ -89,9 +95,9 @@ def classifier(
 @run_options
 @click.option("--recipe", "bank", type=click.Choice(list(RECIPES)), required=True)
 @click.option("--language", type=language_name, metavar="NAME", default="english", show_default=True)
-@click.option("--backbone", type=BACKBONE, help="A pretrained net in place of the recipe's.")
+@click.option("--backbone", metavar=BACKBONE, help="A pretrained net in place of the recipe's.")
 @click.option("--weights", metavar="FILE|ilsvrc|scratch", help="What to start from. By default, ILSVRC's.")
-@click.option("--mean", type=FILE_NAME, help="A 256 x 256 mean image in place of the recipe's.")
+@own_backbone_options
 @click.option(
     "--head", type=click.Choice([*HEADS, BEST_HEAD]), help="Inception's to keep. best needs a val.txt."
 )
@@ -107,7 +113,8 @@ def classifier(
 )
 def bank(dataset: Path, run: Path, engine: str | None, gpu: str | None, **options: Any) -> None:
     """For an ANP detector bank, from the folder that `pools` wrote."""
-    from pysenti.experiments.mvso.prepare import BankSettings, prepare
+    from pysenti.experiments.mvso.prepare import prepare
+    from pysenti.experiments.mvso.settings import BankSettings
 
     prepare(dataset, run, BankSettings(**options), choose_engine(engine, gpu))
 

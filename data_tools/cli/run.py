@@ -11,22 +11,26 @@ from typing import Callable, Dict, Iterator
 import click
 
 from pysenti.base.errors import PysentiError
+from pysenti.base.progress import note
 from pysenti.captioning.methods import SYSTEMS
 from pysenti.experiments.mvso.recipes import BEST_HEAD, RECIPES
 
 # The variables that each step takes, as its options of the same name.
 DEVICE = "ENGINE GPU"
-PREPARE = f"{DEVICE} SEED MAX_ITER BACKBONE WEIGHTS"
+PREPARE = f"{DEVICE} SEED MAX_ITER BACKBONE WEIGHTS BLOB SIZE MEAN"
 POOLS = "SEED IMAGES TAG_LIST MIN_PHOTOS MAX_PHOTOS TEST_SHARE VAL_SHARE"
-BANK = "ANP_LANG MEAN HEAD HIERARCHY BATCH RATE PLATEAU_WINDOW"
-FLUENT = "MODEL IMAGES PAIRS EVERYDAY"
-OTHERS = "RUN TRAIN PRECISION DATA DATASET TEXT SYSTEM BIGRAMS LSTM_FROM COMMENTS LABELS"
-OTHERS += " CLASSES LOSS ROUTE RATINGS FOLDS"
+BANK = "ANP_LANG HEAD HIERARCHY BATCH RATE PLATEAU_WINDOW"
+FLUENT = f"{DEVICE} SEED MODEL IMAGES PAIRS EVERYDAY"
+POLARITY = f"{DEVICE} PRECISION IMAGES FOLDS SEED"
 SECOND_MODELS = {name: system.second_model for name, system in SYSTEMS.items() if system.second_model}
-KNOWN = {*f"{PREPARE} {POOLS} {BANK} {FLUENT} {OTHERS}".split(), *SECOND_MODELS.values()}
+# Those that several experiments share.
+TRAINING = f"{PREPARE} TRAIN PRECISION ALLOW_FRESH"
+CAPTIONS = f"{TRAINING} DATA DATASET TEXT BIGRAMS {' '.join(SECOND_MODELS.values())}"
+LABELS = "SEED IMAGES CLASSES COMMENTS LABELS"
 OPTIONS = {"ANP_LANG": "language", "TEST_SHARE": "test", "VAL_SHARE": "val"}
 OPTIONS.update(dict.fromkeys(SECOND_MODELS.values(), "second-model"))
 DEFAULTS = {"DATASET": "flickr8k", "SYSTEM": "imagenet+", "ANP_LANG": "english", "TRAIN": "yes"}
+DEFAULTS["ALLOW_FRESH"] = "no"
 
 
 class Variables(Dict[str, str]):
@@ -59,7 +63,6 @@ class Variables(Dict[str, str]):
 
 def step(command: str, options: list[str], *arguments: object) -> None:
     from data_tools.cli import main as data_main
-    from pysenti.base.progress import note
     from pysenti.cli import main
 
     program, *words = command.split()
@@ -78,7 +81,11 @@ def finish(path: Path, given: Variables) -> None:
         click.echo(f"{path} is ready to train")
         return
     if not run.is_packaged():
-        step("pysenti train", [*run.training_options(), *device, *given.options("PRECISION")])
+        fresh = ["--allow-fresh"] * (given["ALLOW_FRESH"] == "yes")
+        try:
+            step("pysenti train", [*run.training_options(), *device, *given.options("PRECISION"), *fresh])
+        except PysentiError as error:
+            raise PysentiError(str(error).replace("--allow-fresh", "ALLOW_FRESH=yes")) from None
         step("pysenti package", device, path)
     if not run.is_scored():
         step("pysenti evaluate", device, path)
@@ -148,22 +155,33 @@ def bank(recipe: str, given: Variables) -> None:
 
 def fluent(given: Variables) -> None:
     with given.run("fluent") as (run, _):
-        step("pysenti-data fluent", given.options(f"{DEVICE} SEED {FLUENT}"), given["RATINGS"], run / "model")
+        step("pysenti-data fluent", given.options(FLUENT), given["RATINGS"], run / "model")
 
 
 def polarity(given: Variables) -> None:
-    options = given.options(f"{DEVICE} PRECISION IMAGES FOLDS SEED")
-    step("pysenti polarity", options, given["DATA"], given.folder("polarity"))
+    step("pysenti polarity", given.options(POLARITY), given["DATA"], given.folder("polarity"))
 
 
-EXPERIMENTS: dict[str, Callable[[Variables], None]] = {
-    "captions": captions,
-    "caption-table": caption_table,
-    "fluent": fluent,
-    "polarity": polarity,
-    **{name: partial(classifier, name) for name in ("sentiment", "style", "sift")},
-    **{f"anp-{name}": partial(bank, name) for name in RECIPES},
+def clip_bank(given: Variables) -> None:
+    if given.setdefault("BACKBONE", "clip") != "clip":
+        raise PysentiError("anp-clip has no other backbone; give BACKBONE= to anp-caffenet")
+    given.setdefault("RUN", f"anp-clip-{given['ANP_LANG']}")
+    bank("caffenet", given)
+
+
+# Each one's function, and the variables that it reads besides RUN.
+EXPERIMENTS: dict[str, tuple[Callable[[Variables], None], str]] = {
+    "captions": (captions, f"{CAPTIONS} SYSTEM LSTM_FROM"),
+    "caption-table": (caption_table, CAPTIONS),
+    "fluent": (fluent, f"{FLUENT} RATINGS"),
+    "polarity": (polarity, f"{POLARITY} DATA"),
+    "sentiment": (partial(classifier, "sentiment"), f"{TRAINING} {LABELS} LOSS ROUTE"),
+    "style": (partial(classifier, "style"), f"{TRAINING} DATA ROUTE"),
+    "sift": (partial(classifier, "sift"), f"ENGINE {LABELS}"),
+    **{f"anp-{name}": (partial(bank, name), f"{TRAINING} {POOLS} {BANK} DATA") for name in RECIPES},
+    "anp-clip": (clip_bank, f"{TRAINING} {POOLS} {BANK} DATA"),
 }
+KNOWN = {"RUN", *(name for _, names in EXPERIMENTS.values() for name in names.split())}
 
 
 @click.command("run")
@@ -174,11 +192,14 @@ def command(experiment: str, assignments: tuple[str, ...]) -> None:
 
     EXPERIMENT and the variables are those of the make targets, which call this command.
     """
-    given = Variables(DEFAULTS)
+    given, (function, used) = Variables(DEFAULTS), EXPERIMENTS[experiment]
     for name, equals, value in (assignment.partition("=") for assignment in assignments):
         if name not in KNOWN or not equals:
             raise PysentiError(f"no experiment takes {name}=; the variables are {', '.join(sorted(KNOWN))}")
-        given.update({name: value} if value else {})
-    if given["TRAIN"] not in ("yes", "no"):
-        raise PysentiError("TRAIN is yes or no")
-    EXPERIMENTS[experiment](given)
+        if value and name in ("TRAIN", "ALLOW_FRESH") and value not in ("yes", "no"):
+            raise PysentiError(f"{name} is yes or no")
+        if name not in ("RUN", *used.split()):  # not an error, since one make may have several targets
+            note(f"{experiment} does not use {name}=")
+        elif value:
+            given[name] = value
+    function(given)

@@ -8,7 +8,7 @@ from pysenti.cli.group import Commands
 NAMES = [
     *("describe", "search", "caption", "detect", "features", "score"),
     *("train", "test", "time", "export"),
-    *("package", "evaluate", "sift", "table", "polarity", "study"),
+    *("package", "evaluate", "sift", "table", "compare", "polarity", "study"),
     "doctor",
 ]
 

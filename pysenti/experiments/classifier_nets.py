@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import prod
-from typing import Iterable
+from typing import Iterable, Sequence
 
 import numpy as np
 
@@ -59,8 +59,16 @@ def backbone_net(cnn: Cnn, stages: list[str], suffix: str, classes: int, slots: 
         layer for layer in cnn.network.net.layer if layer.type == "InnerProduct" and cnn.blob in layer.bottom
     )
     fit_head(net, net.layer[position], f"{next((layer.name for layer in replaced), 'fc8')}_{suffix}", classes)
-    for layer in reversed(cut(cnn.network.net, {start: ()}, [cnn.blob]).layer[1:]):
+    tuned = cut(cnn.network.net, {start: ()}, [cnn.blob]).layer[1:]
+    for layer in reversed(tuned):
         net.layer.insert(position, layer)
+    if "cache" in stages and any(start in layer.bottom and layer.type != "InnerProduct" for layer in tuned):
+        # A training record is flat, and these layers need their maps back.
+        find_layer(net, "fields").top[0] = "flat"
+        maps = NetParameter().layer.add(name="maps", type="Reshape", bottom=["flat"], top=[start])
+        maps.include.add(phase=TRAIN)
+        maps.reshape_param.shape.dim[:] = [0, *cnn.shape(start)]
+        net.layer.insert(position, maps)
     return net
 
 
@@ -94,25 +102,26 @@ def scores_blob(net: Message, head: str = ONLY_HEAD) -> str:
     )
 
 
-def deploy_net(net: Message, head: str = ONLY_HEAD, backbone: Cnn | None = None) -> Message:
-    """The layers from a photo to one head's probabilities. A net on cached features needs its backbone."""
+def deploy_net(net: Message, head: str = ONLY_HEAD, below: Sequence[Message] = ()) -> Message:
+    """The layers from an input to one head's probabilities.
+
+    For a net on cached values, `below` are the layers that make those, from an Input layer on.
+    """
     transform, scores, layers = photo_transform(net), scores_blob(net, head), list(resolve(net).layer)
     if transform is None:
-        assert backbone
-        start, scale, photo = backbone.frozen_blob, 1.0, backbone.one_photo()
-        below = list(cut(backbone.network.net, photo, [start]).layer)
+        start, scale, below = below[-1].top[0], 1.0, list(below)
     else:
         start, scale = find_layer(net, "photos").top[0], transform.scale
         if not transform.crop_size:
             raise PysentiError("its layer 'photos' needs a crop_size")
-        photo = {start: (1, 3, transform.crop_size, transform.crop_size)}
-        below = [input_layer(photo)]
+        below = [input_layer({start: (1, 3, transform.crop_size, transform.crop_size)})]
     layers = [layer for layer in layers if start in layer.bottom or start not in layer.top]
     if scale != 1 or any(start in layer.top for layer in layers):  # an input is never changed in place
         rename_blob(layers, start, scaled := f"scaled_{start}")
         below.append(NetParameter().layer.add(name=scaled, type="Power", bottom=[start], top=[scaled]))
         below[-1].power_param.scale = scale
-    deploy = cut(NetParameter(name=net.name, layer=[*below, *layers]), photo, [scores])
+    inputs = {below[0].top[0]: below[0].input_param.shape[0].dim}
+    deploy = cut(NetParameter(name=net.name, layer=[*below, *layers]), inputs, [scores])
     # Eq. 2 of Shin et al. keeps the classes above one half.
     is_binary = any(layer.name == "loss" and layer.type == "SigmoidCrossEntropyLoss" for layer in net.layer)
     deploy.layer.add(name="prob", type="Sigmoid" if is_binary else "Softmax", bottom=[scores], top=["prob"])

@@ -58,7 +58,7 @@ def evaluate_run(path: Path, split: str, engine: str | None, gpu: str | None) ->
     with locked(run.path):
         figures = _experiment(run).evaluate(run, chosen, split, out)
         if run.log.exists() and (curves := read_curves(run.log)):
-            plot_curves(run.path / "curves.png", curves)
+            plot_curves(run.path / "curves.png", {run.path.name: curves})
             figures["trained_on"] = read_engines(run.log)
         run.write_results(out, {**_recorded_training(run), "split": split, **figures}, chosen)
     return _experiment(run).summary(figures)

@@ -13,19 +13,23 @@ from pysenti.base.files import staged
 MAX_NAMED_CLASSES = 100
 
 
-def plot_curves(path: Path, curves: Mapping[str, Mapping[int, float]]) -> None:
-    panels: dict[str, list[str]] = {"loss": [], "accuracy": [], "learning rate": []}
-    for name in curves:
-        panels["learning rate" if name == "rate" else "loss" if "loss" in name else "accuracy"].append(name)
-    shown = {title: names for title, names in panels.items() if names}
-    figure = Figure(figsize=(4.5 * len(shown), 3.5), layout="constrained")
-    for position, (title, names) in enumerate(shown.items(), start=1):
-        axes = figure.add_subplot(1, len(shown), position, title=title, xlabel="iteration")
-        for name in names:
-            axes.plot(
-                *zip(*sorted(curves[name].items())), label=name, marker="." if "validation" in name else ""
-            )
-        axes.legend()
+def plot_curves(path: Path, runs: Mapping[str, Mapping[str, Mapping[int, float]]]) -> None:
+    """A panel for each of the logs' curves, with a line for each run."""
+    names = sorted(
+        {name for curves in runs.values() for name in curves}, key=lambda name: (name == "rate", name)
+    )
+    columns, rows = min(len(names), 3), -(-len(names) // 3)
+    figure = Figure(figsize=(4.5 * columns, 3.3 * rows + 0.5), layout="constrained")
+    lines = {}
+    for position, name in enumerate(names, start=1):
+        title, scale = ("learning rate", "log") if name == "rate" else (name, "linear")
+        axes = figure.add_subplot(rows, columns, position, title=title, xlabel="iteration", yscale=scale)
+        for number, (run, curves) in enumerate(runs.items()):
+            if name in curves:
+                marker = "." if "validation" in name else ""
+                (lines[run],) = axes.plot(*zip(*sorted(curves[name].items())), f"C{number}", marker=marker)
+    for text in figure.legend(lines.values(), lines, loc="outside lower center", ncols=columns).get_texts():
+        text.set_parse_math(False)
     _save(figure, path)
 
 

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Callable, Iterable, TypeVar
 
 from google.protobuf.json_format import MessageToDict
 
+from pysenti.base.errors import PysentiError
 from pysenti.base.files import contents_fingerprint, fingerprint
-from pysenti.encoders.backbones import backbone_cnn
+from pysenti.base.progress import note
+from pysenti.encoders.backbones import BACKBONES, OXFORD_MEAN_BGR, backbone_cnn, own_cnn
 from pysenti.encoders.cnn import Cnn
 from pysenti.engines import Engine
 from pysenti.experiments.run_folder import RunFolder, locked
 from pysenti.formats.blobs import read_message, write_message
 from pysenti.formats.nets import resolve
 from pysenti.formats.prototxt import read_net, read_solver, to_text, write_prototxt
-from pysenti.formats.schema import TEST, TRAIN, Message, SolverState, copied
+from pysenti.formats.schema import TEST, TRAIN, Message, NetParameter, SolverState, copied
 from pysenti.training.snapshots import snapshot_files
 
+CLIP = "clip"
 NET_FILE = "train.prototxt"
 MAX_TEST_BATCHES = 100
 # A solver's fields that do not change what it learns.
@@ -36,8 +39,11 @@ Own = TypeVar("Own", bound="Settings")
 class Settings:
     """What every experiment takes. Each one adds its own."""
 
-    backbone: str | None = None
+    backbone: str | None = None  # one of BACKBONES, or a user's prototxt, which the next four describe
     weights: str | None = None
+    blob: str | None = None
+    crop: int | None = None
+    mean: str | None = None  # a binaryproto, or "B,G,R"
     seed: int = 0
     max_iter: int | None = None
 
@@ -48,12 +54,45 @@ class Settings:
         )
 
     def cnn(self) -> Cnn:
-        return backbone_cnn(str(self.backbone), Path(self.weights) if self.weights else None)
+        weights = Path(self.weights) if self.weights else None
+        if self.backbone in BACKBONES:
+            return backbone_cnn(str(self.backbone), weights)
+        assert weights and self.blob and self.crop and self.mean, "see `completed`"
+        mean = Path(self.mean) if Path(self.mean).is_file() else _mean_pixel(self.mean)
+        return own_cnn(Path(str(self.backbone)), weights, self.blob, self.crop, mean)
+
+    def completed(self: Own, takes_mean: bool = False) -> Own:
+        """With the size and the mean of a user's own backbone filled in, and told to the user."""
+        if not self.backbone or self.backbone in BACKBONES:
+            if self.blob or self.crop or (self.mean and not takes_mean):
+                raise PysentiError("BLOB=, SIZE= and MEAN= go only with BACKBONE=file.prototxt")
+            return self
+        if not Path(self.backbone).is_file():
+            raise PysentiError(
+                f"{self.backbone}: no such file. A backbone is {', '.join(BACKBONES)} or a prototxt"
+            )
+        if not (self.blob and Path(self.weights or "").is_file()):
+            raise PysentiError(f"{self.backbone} needs WEIGHTS=file, and BLOB= to name its features")
+        first = next(iter(resolve(read_net(Path(self.backbone))).layer), NetParameter().layer.add())
+        view, shapes = first.transform_param, first.input_param.shape
+        crop = self.crop or view.crop_size or (shapes[0].dim[-1] if shapes and shapes[0].dim else None)
+        if not crop:
+            raise PysentiError(f"{self.backbone}: it does not say how large a photo is; give SIZE=")
+        values = ",".join(f"{value:g}" for value in view.mean_value or OXFORD_MEAN_BGR)
+        mean = self.mean or view.mean_file or values
+        note(f"{self.backbone} gets {crop} x {crop} BGR bytes less the mean {mean} (SIZE=, MEAN=)")
+        return replace(self, crop=crop, mean=mean)
 
     def record(self, engine: Engine) -> dict[str, Any]:
         numerics = {"engine": engine.name, "feature_precision": engine.precision}
         weights = self.weights and str(Path(self.weights))
         return {**asdict(self), "weights": weights, **numerics, "workers": len(engine.gpus) or 1}
+
+
+def _mean_pixel(text: str) -> list[float]:
+    if not re.fullmatch(r"(\s*\d+\.?\d*\s*,){2}\s*\d+\.?\d*\s*", text):
+        raise PysentiError(f"{text}: the mean is neither a file nor three values such as 104,117,123")
+    return list(map(float, text.split(",")))
 
 
 def photos_checksum(photos: Iterable[str]) -> str:

@@ -16,13 +16,20 @@ from pysenti.base.errors import PysentiError
 from pysenti.base.files import exclusive, remove, remove_drafts, write_json
 from pysenti.base.text_files import read_json
 from pysenti.engines import Engine
-from pysenti.formats.blobs import Weights, read_weights
+from pysenti.formats.blobs import Weights, read_weights, write_weights
 from pysenti.formats.prototxt import read_solver
+from pysenti.formats.schema import Message
 from pysenti.training.snapshots import snapshot_files, snapshot_path, training_lock
 
 FORMAT = 2
 # Format 1 lacks these, or computed them in another way.
 NEW_IN_FORMAT_2 = {"recipe", "network", "photos", "pools", "coverage", "mean", "plateau_window"}
+# What a run records besides its settings, and how a message names it.
+DERIVED = {
+    **dict.fromkeys(("data_checksum", "photos", "pools", "coverage", "classes", "size"), "its data"),
+    **dict.fromkeys(("network", "networks"), "its starting weights"),
+    "recipe": "its net or solver",
+}
 _held: set[str] = set()
 
 
@@ -79,7 +86,10 @@ class RunFolder:
                     yield False
                     return
                 if self._holds_work():
-                    cause = f"differs in {', '.join(changed)}" if changed else f"has lost {ready.name}"
+                    named = dict.fromkeys(
+                        DERIVED.get(key, key) for key in sorted(changed, key=DERIVED.__contains__)
+                    )
+                    cause = f"differs in {', '.join(named)}" if changed else f"has lost {ready.name}"
                     raise PysentiError(
                         f"{self.path}: it holds a run that {cause}. "
                         "Give this one another RUN=name, or delete that folder"
@@ -152,6 +162,11 @@ class RunFolder:
             raise PysentiError(f"{self.last_snapshot()}: not there, so training has not ended")
         return read_weights(self.last_snapshot())
 
+    def write_start(self, net: Message, weights: Weights) -> None:
+        """Those of the weights that the net has layers for. A lone new layer has none."""
+        if used := {layer.name: weights[layer.name] for layer in net.layer if layer.name in weights}:
+            write_weights(self.start, used)
+
     def training_options(self) -> list[str]:
         """Those of `pysenti train`."""
         if os.path.abspath(read_solver(self.solver).snapshot_prefix) != os.path.abspath(self.snapshot_prefix):
@@ -166,6 +181,7 @@ class RunFolder:
         return (
             options
             + [f"--weights={self.start}"] * self.start.exists()
+            + ["--allow-fresh"] * (self.record.get("start") == "scratch")  # all its weights are random
             + [f"--plateau-window={window}"] * bool(window)
         )
 

@@ -41,7 +41,8 @@ class BankNet:
     @property
     def body(self) -> Message:
         """From an Input layer to the last layer of each head."""
-        return cut(resolve(self.net), {"data": (1, 3, self.crop, self.crop)}, list(self.heads.values()))
+        photo = {self.net.layer[0].top[0]: (1, 3, self.crop, self.crop)}
+        return cut(resolve(self.net), photo, list(self.heads.values()))
 
     def deploy(self, head: str | None = None) -> Message:
         return deploy_net(self.net, head or self.usual_head)
@@ -62,14 +63,15 @@ def bank_net(architecture: str, classes: int, language: str) -> BankNet:
     return BankNet(net, heads, ONLY_HEAD if ONLY_HEAD in heads else "loss2" if width else "loss3")
 
 
-def backbone_bank(cnn: Cnn, classes: int, language: str) -> BankNet:
+def backbone_bank(cnn: Cnn, classes: int, language: str, unfreeze: bool) -> BankNet:
+    """`unfreeze` is for our own backbones, whose files freeze the convolutions for fine-tuning from fc6."""
     net = backbone_net(cnn, ["bank", "photos", "softmax"], _code(language), classes)
     name = next(layer.name for layer in net.layer if "scores" in layer.top)
     rename_blob(net.layer, "scores", name)
     for layer in net.layer:
         # With fixed statistics, ResNet's Scale layers and first stages would diverge at the recipes' rate.
         is_early_resnet = layer.name == "conv1" or layer.name.startswith(("layer1.", "layer2."))
-        if layer.type == "Convolution" and not is_early_resnet:
+        if layer.type == "Convolution" and unfreeze and not is_early_resnet:
             layer.param[0].lr_mult = 1
             for bias in layer.param[1:]:
                 bias.lr_mult, bias.decay_mult = 2, 0

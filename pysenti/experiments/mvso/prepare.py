@@ -6,6 +6,7 @@ import hashlib
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,19 +15,20 @@ from pysenti.base.files import fingerprint
 from pysenti.base.progress import note
 from pysenti.detection.hierarchy import level_labels
 from pysenti.detection.names import LANGUAGES
+from pysenti.encoders.backbones import BACKBONES
 from pysenti.engines import Engine
 from pysenti.experiments.classifier_nets import subtract_mean
 from pysenti.experiments.fine_tuning import write_photo_lmdbs
 from pysenti.experiments.label_lists import LabelledPhotos
+from pysenti.experiments.mvso.clip import fill_clip_run
 from pysenti.experiments.mvso.nets import BankNet, add_hierarchy, backbone_bank, bank_net
 from pysenti.experiments.mvso.recipes import BEST_HEAD, RECIPES
 from pysenti.experiments.mvso.report import BANK_LANGUAGES, POOLS
-from pysenti.experiments.mvso.results import BankSettings
+from pysenti.experiments.mvso.settings import ILSVRC, SCRATCH, BankSettings
 from pysenti.experiments.mvso.solver import bank_solver
-from pysenti.experiments.mvso.start import ILSVRC, SCRATCH, Start, backbone_start, report_start
-from pysenti.experiments.recipe import fill_run
+from pysenti.experiments.mvso.start import Start, backbone_start, report_start
+from pysenti.experiments.recipe import CLIP, fill_run
 from pysenti.experiments.run_folder import RunFolder
-from pysenti.formats.blobs import write_weights
 from pysenti.formats.network import Network
 from pysenti.formats.prototxt import packaged_solver, write_prototxt
 from pysenti.formats.records import array_record, open_records, write_records
@@ -58,6 +60,20 @@ def prepare(pools: Path, out: Path, settings: BankSettings, engine: Engine) -> N
             f"{language} is not one of MVSO's languages; its adjectives are taken to come before their nouns"
         )
     dataset = datasets[recipe.pool].for_run(out)
+    record = {
+        "experiment": "anp",
+        **dataset.description(),
+        "pools": fingerprint([(pool.classes, pool.pairs("test")) for pool in datasets.values()]),
+        "coverage": {name: [len(pool.classes), pool.rows()] for name, pool in datasets.items()},
+    }
+    fill = fill_clip_run if settings.backbone == CLIP else _fill_cnn_run
+    fill(out, record, dataset, settings.completed(takes_mean=True), engine)
+
+
+def _fill_cnn_run(
+    out: Path, record: dict[str, Any], dataset: LabelledPhotos, settings: BankSettings, engine: Engine
+) -> None:
+    recipe, language = RECIPES[settings.bank], settings.language
     bank = bank_net(_net_name(settings.bank), len(dataset.classes), language)
     batch = settings.batch or bank.net.layer[0].data_param.batch_size
     bank, start = _net_and_start(bank, dataset, settings)
@@ -76,21 +92,12 @@ def prepare(pools: Path, out: Path, settings: BankSettings, engine: Engine) -> N
         settings, backbone=architecture, head=settings.head or head, batch=batch, plateau_window=window
     )
     mean = None if start.mean is None else hashlib.sha256(start.mean.tobytes()).hexdigest()
-    record = {
-        "experiment": "anp",
-        **used.record(engine),
-        "architecture": architecture,
-        **dataset.description(),
-        "pools": fingerprint([(pool.classes, pool.pairs("test")) for pool in datasets.values()]),
-        "coverage": {name: [len(pool.classes), pool.rows()] for name, pool in datasets.items()},
-        "start": start.name,
-        "network": fingerprint(Network(bank.body, start.weights).checksum(), mean),
-    }
-    run = RunFolder(out, record)
+    network = fingerprint(Network(bank.body, start.weights).checksum(), mean)
+    own = {"architecture": architecture, "start": start.name, "network": network, **start.stored_size}
+    run = RunFolder(out, {**record, **used.record(engine), **own})
 
     def solver_for(max_iter: int | None) -> Message:
-        solver = bank_solver(settings.bank, epoch, max_iter)
-        solver.base_lr = settings.rate or solver.base_lr
+        solver = bank_solver(settings.bank, epoch, max_iter, settings.rate)
         if settings.backbone:
             solver.iter_size = passes
         return solver
@@ -101,8 +108,7 @@ def prepare(pools: Path, out: Path, settings: BankSettings, engine: Engine) -> N
         if settings.hierarchy:
             _write_levels(out / "train_lmdb", levels)
         write_prototxt(out / "deploy.prototxt", bank.deploy(head))
-        names = {layer.name for layer in bank.net.layer}
-        write_weights(run.start, {name: blobs for name, blobs in start.weights.items() if name in names})
+        run.write_start(bank.net, start.weights)
 
     fill_run(run, bank.net, solver_for, len(dataset.pairs("val")), write_data)
 
@@ -130,7 +136,8 @@ def _net_and_start(bank: BankNet, dataset: LabelledPhotos, settings: BankSetting
         )
     settings = replace(settings, weights=None if settings.weights == ILSVRC else settings.weights)
     cnn = settings.cnn()
-    return backbone_bank(cnn, len(dataset.classes), settings.language), backbone_start(cnn, settings)
+    bank = backbone_bank(cnn, len(dataset.classes), settings.language, settings.backbone in BACKBONES)
+    return bank, backbone_start(cnn, settings)
 
 
 def _read_pools(folder: Path) -> dict[str, LabelledPhotos]:

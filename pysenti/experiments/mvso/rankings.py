@@ -13,14 +13,18 @@ from typing import Iterable, Sequence
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from pysenti.base.batching import batches
 from pysenti.base.files import fingerprint
+from pysenti.detection.bank import BANK
 from pysenti.detection.hierarchy import level_labels
-from pysenti.encoders.cache import fill_chunks, plan_chunks, report_unreadable
+from pysenti.encoders.cache import PHOTOS_PER_CHUNK, fill_chunks, plan_chunks, report_unreadable
 from pysenti.encoders.cnn import Cnn
 from pysenti.encoders.encoder import Encoder
 from pysenti.engines import Engine
 from pysenti.experiments.accuracy import TOP, best_classes, top_k
-from pysenti.models.folder import SCORE_BLOB
+from pysenti.experiments.mvso.clip import photo_features
+from pysenti.models.folder import SCORE_BLOB, ModelFolder
+from pysenti.models.heads import load_head
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,20 +48,37 @@ class _Ranker(Encoder):
         return fingerprint(super().identity, self.labels.tolist())
 
     def _forward(self, views: list[np.ndarray]) -> np.ndarray:
-        """A noun's score is the sum of its ANPs', and so is an adjective's."""
-        scores = super()._forward(views).reshape(len(views[0]), -1)
-        members = (
-            csr_matrix((np.ones(len(labels)), (np.arange(len(labels)), labels))) for labels in self.labels
-        )
-        return np.stack([best_classes(scores @ level) for level in members], axis=1)
+        return _best_by_level(super()._forward(views).reshape(len(views[0]), -1), self.labels)
 
 
 def rank_photos(
     cnn: Cnn, classes: Sequence[str], language: str, photos: Sequence[str], engine: Engine, cache: Path
 ) -> Rankings:
-    labels = np.vstack([np.arange(len(classes)), level_labels(classes, language)])
-    ranker = _Ranker([cnn], SCORE_BLOB, engine, labels)
+    ranker = _Ranker([cnn], SCORE_BLOB, engine, _labels_by_level(classes, language))
     chunks = plan_chunks(ranker, photos, cache)
     fill_chunks(ranker, chunks)
     report_unreadable(chunks)
-    return Rankings(labels, {photo: row for chunk in chunks for photo, row in zip(*chunk.read())})
+    best = {photo: row.astype(int) for chunk in chunks for photo, row in zip(*chunk.read())}
+    return Rankings(ranker.labels, best)
+
+
+def rank_features(
+    model: ModelFolder, classes: Sequence[str], photos: Sequence[str], engine: Engine
+) -> Rankings:
+    """For a bank that is a head on features. Those are cached, so the ranks need not be."""
+    rankings = Rankings(_labels_by_level(classes, str(model.language)), {})
+    head = load_head(model, BANK, [SCORE_BLOB], engine)
+    for batch in batches(photo_features(Encoder(model.cnns(), None, engine), photos), PHOTOS_PER_CHUNK):
+        names, rows = zip(*batch)
+        rankings.best.update(zip(names, _best_by_level(head(np.stack(rows))[SCORE_BLOB], rankings.labels)))
+    return rankings
+
+
+def _labels_by_level(classes: Sequence[str], language: str) -> np.ndarray:
+    return np.vstack([np.arange(len(classes)), level_labels(classes, language)])
+
+
+def _best_by_level(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A noun's score is the sum of its ANPs', and so is an adjective's."""
+    members = (csr_matrix((np.ones(len(level)), (np.arange(len(level)), level))) for level in labels)
+    return np.stack([best_classes(scores @ level) for level in members], axis=1)

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Sequence
 
 from pysenti.base.errors import PysentiError
+from pysenti.detection.bank import BANK
 from pysenti.detection.hierarchy import LEVELS
 from pysenti.encoders.cnn import Cnn
 from pysenti.engines import Engine
-from pysenti.experiments.accuracy import TOP, summary, top_k
+from pysenti.experiments.accuracy import TOP, summary, top_k, write_class_scores
 from pysenti.experiments.fine_tuning import trained_cnn
 from pysenti.experiments.label_lists import LabelledPhotos
+from pysenti.experiments.mvso.clip import package_clip
 from pysenti.experiments.mvso.nets import parameter_count
-from pysenti.experiments.mvso.rankings import Rankings, rank_photos
+from pysenti.experiments.mvso.rankings import Rankings, rank_features, rank_photos
 from pysenti.experiments.mvso.recipes import BEST_HEAD, HEADS
-from pysenti.experiments.recipe import Settings
+from pysenti.experiments.mvso.settings import BankSettings
+from pysenti.experiments.recipe import CLIP
 from pysenti.experiments.run_folder import RunFolder
 from pysenti.formats.prototxt import write_prototxt
 from pysenti.models.folder import ModelFolder, write_cnn, write_settings
@@ -26,22 +28,12 @@ from pysenti.training.logs import read_seconds
 __all__ = ["evaluate", "package", "summary"]
 
 
-@dataclass(frozen=True)
-class BankSettings(Settings):
-    """None stands for the recipe's own value. The run records the one that it used."""
-
-    bank: str = "caffenet"
-    language: str = "english"
-    mean: str | None = None
-    head: str | None = None
-    hierarchy: float = 0.0
-    batch: int | None = None
-    rate: float | None = None
-    plateau_window: int | None = None  # 0 for no plateau rule
-
-
 def package(run: RunFolder, folder: Path, engine: Engine) -> None:
     settings, val_top1 = BankSettings.of(run), {}
+    data = {"dataset": f"anp-{settings.bank}", "checksum": run.record["data_checksum"]}
+    if settings.backbone == CLIP:
+        package_clip(run, folder, language=settings.language, data=data)
+        return
     cnns = {
         head: trained_cnn(run, head)
         for head in (HEADS if settings.head == BEST_HEAD else [str(settings.head)])
@@ -59,7 +51,7 @@ def package(run: RunFolder, folder: Path, engine: Engine) -> None:
         "classifier",
         cnns=[write_cnn(folder, "bank", cnns[head])],
         language=settings.language,
-        data={"dataset": f"anp-{settings.bank}", "checksum": run.record["data_checksum"]},
+        data=data,
         head={"kept": head, "val_top1": val_top1},
     )
 
@@ -68,6 +60,8 @@ def rank(
     run: RunFolder, dataset: LabelledPhotos, photos: Sequence[str], engine: Engine, cnn: Cnn | None = None
 ) -> Rankings:
     """By the run's finished model, unless another CNN is given."""
+    if run.record["architecture"] == CLIP:
+        return rank_features(ModelFolder.open(run.model), dataset.classes, photos, engine)
     cnn = cnn or ModelFolder.open(run.model).cnns()[0]
     return rank_photos(cnn, dataset.classes, run.record["language"], photos, engine, run.cache)
 
@@ -79,14 +73,16 @@ def evaluate(run: RunFolder, engine: Engine, split: str, out: Path) -> dict[str,
     rankings = rank(run, dataset, list(dataset.splits[split]), engine, cnn)
     if not rankings.best:
         raise PysentiError(f"{run.path}: its dataset has no {split} photo that can be read")
-    scores = rankings.accuracy(pairs)
+    scores, best = rankings.accuracy(pairs), {photo: levels[0] for photo, levels in rankings.best.items()}
+    nets = [cnn.network.net, *([model.head_net(f"{BANK}.prototxt")] if model.kind == BANK else [])]
     return {
-        "kept_head": model.settings["head"]["kept"],
-        "parameters": parameter_count(cnn.network.net),
+        "kept_head": model.settings.get("head", {}).get("kept"),
+        "parameters": sum(map(parameter_count, nets)),
         "photos_trained": len(dataset.pairs("train")),
         "photos_scored": scores["photos"],
         "training_seconds": read_seconds(run.log) if run.log.exists() else None,
         "scores": scores,
         "levels": {name: rankings.accuracy(pairs, level) for level, name in enumerate(LEVELS, 1)},
         "most_frequent": top_k(dataset.most_frequent(TOP), [label for _, label in pairs]),
+        "confusions": write_class_scores(out, dataset, split, pairs, best),
     }

@@ -15,12 +15,12 @@ SNAPSHOTS, MIN_SNAPSHOT_INTERVAL = 20, 500
 MAX_TEST_INTERVAL = 5000
 
 
-def bank_solver(recipe: str, epoch: int, max_iter: int | None) -> Message:
+def bank_solver(recipe: str, epoch: int, max_iter: int | None, rate: float | None = None) -> Message:
     """`epoch` is in iterations. The file gives its own as its test_interval."""
     solver = packaged_solver(f"anp_{recipe}")
     scale, steps = epoch / solver.test_interval, np.array(solver.stepvalue)
     length = max_iter or round(solver.max_iter * scale)
-    if RECIPES[recipe].plateaus:
+    if recipe in RECIPES and RECIPES[recipe].plateaus:
         latest = (int(share * length) for share in chain(LATEST_STEPS, repeat(1)))
         solver.stepvalue[:] = sorted(
             {max(1, min(round(step * scale), last)) for step, last in zip(steps, latest)}
@@ -28,7 +28,7 @@ def bank_solver(recipe: str, epoch: int, max_iter: int | None) -> Message:
     elif len(steps):
         solver.stepvalue[:] = _stretched(steps / solver.max_iter, length)
         solver.gamma **= len(steps) / len(solver.stepvalue)
-    solver.max_iter = length
+    solver.max_iter, solver.base_lr = length, rate or solver.base_lr
     solver.display = solver.average_loss = min(solver.display, max(1, length // 10))
     solver.snapshot = max(length // SNAPSHOTS, MIN_SNAPSHOT_INTERVAL)
     solver.test_interval = min(epoch, MAX_TEST_INTERVAL, length)

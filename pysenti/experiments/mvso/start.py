@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import pi, prod, sqrt
 from pathlib import Path
 
@@ -12,17 +12,16 @@ from pysenti.base.errors import PysentiError, about, some_of
 from pysenti.base.progress import note
 from pysenti.encoders.backbones import BACKBONES
 from pysenti.encoders.cnn import Cnn
-from pysenti.experiments.fine_tuning import STORED_SIZE
+from pysenti.experiments.fine_tuning import STORED_SIZE, stored_size_record
 from pysenti.experiments.mvso.ilsvrc import MEAN_NAME, ilsvrc_mean, ilsvrc_weights
 from pysenti.experiments.mvso.nets import BankNet
 from pysenti.experiments.mvso.recipes import RECIPES
-from pysenti.experiments.mvso.results import BankSettings
+from pysenti.experiments.mvso.settings import ILSVRC, SCRATCH, BankSettings
 from pysenti.formats.blobs import Weights, read_mean, read_weights
 from pysenti.formats.nets import find_layer
 from pysenti.formats.network import match_weights
 from pysenti.formats.shapes import ShapedLayer, infer_shapes
 
-SCRATCH, ILSVRC = "scratch", "ilsvrc"
 PIXEL_SPREAD = 128  # how far a photo's bytes reach from their mean
 # Deviations, times the root of a filter's size. Convolutions keep the variance that a ReLU leaves.
 FIRST_GAIN = sqrt(2) / PIXEL_SPREAD
@@ -34,15 +33,14 @@ class Start:
     name: str  # as the tables give it
     weights: Weights
     mean: np.ndarray | None  # None for that of the training photos
+    stored_size: dict[str, int] = field(default_factory=dict)
 
 
 def backbone_start(cnn: Cnn, settings: BankSettings) -> Start:
     name = Path(settings.weights).name if settings.weights else BACKBONES[str(settings.backbone)].source
-    return Start(
-        name,
-        cnn.network.weights,
-        _mean_image(Path(settings.mean)) if settings.mean else cnn.preprocessing.mean,
-    )
+    given = settings.mean if settings.backbone in BACKBONES else None  # a user's own net already has it
+    mean = _mean_image(Path(given)) if given else cnn.preprocessing.mean
+    return Start(name, cnn.network.weights, mean, stored_size_record(cnn))
 
 
 def report_start(bank: BankNet, architecture: str, heads: list[str], settings: BankSettings) -> Start:

@@ -42,7 +42,7 @@ def write_bank_tables(folder: Path, engine: Engine) -> str:
     runs = [run for run in finished_runs(folder) if run.record["experiment"] == "anp"]
     if not runs:
         raise PysentiError(
-            f"{folder}: no finished run of `make anp-caffenet`, `anp-inception` or `anp-tagpool`"
+            f"{folder}: no finished run of `make anp-caffenet`, `anp-inception`, `anp-tagpool` or `anp-clip`"
         )
     runs.sort(key=lambda run: (run.record["language"], run.path.name))
     tables = {

@@ -1,6 +1,7 @@
 """Whole experiments through make: edits, longer runs, the lock, and the run folders of version 0.2."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -12,13 +13,13 @@ from pysenti.base.files import Busy, exclusive
 from pysenti.engines import choose_engine
 from pysenti.experiments.recipe import edits
 from pysenti.experiments.run_folder import RunFolder
-from pysenti.formats.blobs import read_weights
+from pysenti.formats.blobs import read_weights, write_weights
 from pysenti.formats.prototxt import read_solver
 from pysenti.models.folder import ModelFolder
 from pysenti.training.logs import read_curves
 from tests.lab import make
 from tests.random_jobs import plain_caffe
-from tests.small_models import distance
+from tests.small_models import distance, parse_net, random_weights
 from tests.support import invoke
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -42,7 +43,7 @@ def edit(path, old, new):
 
 def add_layer(last):
     """An InnerProduct between fc7 and the last layer."""
-    extra = 'name: "extra" type: "InnerProduct" bottom: "fc7" top: "extra" inner_product_param { num_output: 5 weight_filler { type: "xavier" } } }'
+    extra = 'name: "extra" type: "InnerProduct" bottom: "fc7" top: "extra" inner_product_param { num_output: 6 weight_filler { type: "xavier" } } }'
     old = f'name: "{last}"\n  type: "InnerProduct"\n  bottom: "fc7"'
     edit(RUN / "train.prototxt", old, f"{extra}\nlayer {{ {old.replace('fc7', 'extra')}")
 
@@ -143,7 +144,8 @@ def test_a_copied_run_does_not_train_into_the_original():
 
 
 def test_the_caption_table_trains_one_lstm():
-    printed = make("caption-table", *CAPTIONS, "RUN=t")
+    Path("bigrams.txt").write_text("happy dog 3\n")
+    printed = make("caption-table", *CAPTIONS, "RUN=t", "BIGRAMS=bigrams.txt")
     assert printed.count("Optimization Done") in (1, 2)  # Caffe says it twice
     assert printed.count("already reached max_iter") == 2
     assert (
@@ -170,6 +172,93 @@ def test_the_caption_table_trains_one_lstm():
 )
 def test_a_wrong_variable_is_named(given, message):
     assert message in make(*BANK, given, status=1)
+
+
+def test_an_added_prelu_trains_once_it_may_start_fresh():
+    make(*SENTIMENT, "TRAIN=no")
+    edit(RUN / "train.prototxt", 'name: "relu6"\n  type: "ReLU"', 'name: "prelu6"\n  type: "PReLU"')
+    assert "ALLOW_FRESH=yes" in make(*SENTIMENT, status=1)
+    make(*SENTIMENT, "ALLOW_FRESH=yes")
+    assert "prelu6" in read_weights(RUN / "model/sentiment.caffemodel")
+    assert (results()["edited"], results()["photos_scored"] > 0) == (["layer prelu6", "layer relu6"], True)
+
+
+# As in SqueezeNet, a convolution follows pool5.
+OWN_NET = """
+input: "image" input_shape { dim: [10, 3, 32, 32] }
+layer { name: "c1" type: "Convolution" bottom: "image" top: "c1" convolution_param { num_output: 3 kernel_size: 3 } }
+layer { name: "pool5" type: "Pooling" bottom: "c1" top: "pool5" pooling_param { kernel_size: 10 stride: 10 } }
+layer { name: "c2" type: "Convolution" bottom: "pool5" top: "c2" convolution_param { num_output: 4 kernel_size: 2 } }
+layer { name: "squashed" type: "TanH" bottom: "c2" top: "squashed" }
+layer { name: "last" type: "InnerProduct" bottom: "squashed" top: "last" inner_product_param { num_output: 9 } }
+"""
+OWN = ("BACKBONE=my.prototxt", "WEIGHTS=my.caffemodel", "BLOB=squashed")
+
+
+@pytest.fixture
+def own_net():
+    Path("my.prototxt").write_text(OWN_NET)
+    write_weights(Path("my.caffemodel"), random_weights(parse_net(OWN_NET)))
+
+
+@pytest.mark.parametrize(
+    "target, given, view",
+    [
+        (SENTIMENT, [], (32, 32, [103.939, 116.779, 123.68])),
+        (SENTIMENT, ["ROUTE=photos", "MEAN=1,2,3"], (36, 32, [1, 2, 3])),
+        (BANK, ["SIZE=42", "MEAN=1,2,3"], (48, 42, [1, 2, 3])),
+        (("captions", *CAPTIONS, "RUN=a"), ["MEAN=1, 2, 3.5"], (32, 32, [1, 2, 3.5])),
+    ],
+)
+def test_a_users_own_net_is_a_backbone_with_its_size_and_mean(own_net, target, given, view):
+    assert f"my.prototxt gets {view[1]} x {view[1]}" in make(*target, *OWN, *given)
+    (cnn,) = json.loads((RUN / "model/model.json").read_text())["cnns"]
+    assert (cnn["resize"], cnn["crop"], cnn["mean"]) == view
+    assert (results()["crop"], results()["blob"]) == (view[1], "squashed")
+
+
+@pytest.mark.parametrize(
+    "given, message",
+    [
+        (["BACKBONE=vg16"], "vg16: no such file. A backbone is vgg19"),
+        (["BLOB=fc6"], "go only with BACKBONE=file.prototxt"),
+        (OWN[:2], "needs WEIGHTS=file, and BLOB="),
+        ([*OWN, "BLOB=fc7"], "my.prototxt: the net has no blob 'fc7'"),
+        ([*OWN, "MEAN=1,2"], "1,2: the mean is neither"),
+    ],
+)
+def test_a_wrong_backbone_is_named(own_net, given, message):
+    assert message in make(*SENTIMENT, *given, status=1)
+    assert not RUN.exists()
+
+
+def test_a_variable_that_the_experiment_does_not_use_is_named():
+    assert "sentiment does not use RATE=" in make(*SENTIMENT, "RATE=0.1", "TRAIN=no")
+
+
+def test_compare_shows_what_differs_and_overlays_the_curves():
+    make(*BANK)
+    make(*BANK, "RUN=b", "RATE=0.002")
+    make(*BANK, "RUN=c", "TRAIN=no")
+    printed = invoke("pysenti", "compare", RUN, "runs/b", "runs/c")
+    cells = {
+        row[0]: row[1:]
+        for row in (re.split(r" *\| *", line)[1:-1] for line in printed.partition("Classes")[0].splitlines())
+        if row
+    }
+    assert cells[r"base\_lr"] == ["0.001", "0.002", "0.001"]
+    assert "seed" not in cells
+    intervals = {
+        0: "0.0% to 56.1%",
+        1: "6.1% to 79.2%",
+        2: "20.8% to 93.9%",
+        3: "43.9% to 100.0%",
+    }  # Wilson's
+    assert intervals[round(3 * results()["scores"]["top1"])] in cells["a"][1]
+    assert cells["c"][0] == "not scored"
+    assert len(Path("runs/tables/compare-classes.csv").read_text().splitlines()) == 4
+    assert Path("runs/tables/compare-curves.png").read_bytes().startswith(b"\x89PNG")
+    assert "photos: not a run folder" in invoke("pysenti", "compare", RUN, "photos", status=1)
 
 
 def as_made_by_this_engine(run, engine):

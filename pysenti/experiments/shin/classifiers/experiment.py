@@ -15,14 +15,18 @@ from pysenti.base.files import write_text
 from pysenti.base.tables import csv_text
 from pysenti.encoders.cached_features import cached_features
 from pysenti.engines import Engine
-from pysenti.experiments.accuracy import TOP, best_classes, summary, top_k
+from pysenti.experiments.accuracy import TOP, best_classes, summary, top_k, write_class_scores
 from pysenti.experiments.classifier_nets import backbone_net, photo_transform, subtract_mean
-from pysenti.experiments.fine_tuning import trained_cnn, write_feature_lmdbs, write_photo_lmdbs
+from pysenti.experiments.fine_tuning import (
+    stored_size_record,
+    trained_cnn,
+    write_feature_lmdbs,
+    write_photo_lmdbs,
+)
 from pysenti.experiments.label_lists import LabelledPhotos
 from pysenti.experiments.plots import plot_confusion
-from pysenti.experiments.recipe import Settings, fill_run
+from pysenti.experiments.recipe import CLIP, Settings, fill_run
 from pysenti.experiments.run_folder import RunFolder
-from pysenti.formats.blobs import write_weights
 from pysenti.formats.prototxt import packaged_solver, read_net
 from pysenti.formats.schema import Message
 from pysenti.models.folder import SCORE_BLOB, ModelFolder, write_cnn, write_settings
@@ -40,15 +44,16 @@ class ClassifierSettings(Settings):
 
 
 def prepare(dataset: LabelledPhotos, out: Path, settings: ClassifierSettings, engine: Engine) -> None:
+    settings = settings.completed()
     dataset, cnn, binary = dataset.for_run(out), settings.cnn(), settings.loss == "sigmoid"
     route = "photos" if settings.route == "photos" else "cache"
-    net = backbone_net(cnn, [route, settings.loss], "tuned", len(dataset.classes), dataset.most_labels())
+    stages = [route, settings.loss, *[CLIP] * (settings.backbone == CLIP)]
+    net = backbone_net(cnn, stages, "tuned", len(dataset.classes), dataset.most_labels())
     subtract_mean(net, cnn.preprocessing.mean)
     records = dataset.splits["train"] if binary or route == "cache" else dataset.pairs("train")
     epoch = ceil(len(records) / net.layer[0].data_param.batch_size)
-    run = RunFolder(
-        out, {**settings.record(engine), **dataset.description(), "network": cnn.identity(cnn.blob)}
-    )
+    record = {**settings.record(engine), **dataset.description(), **stored_size_record(cnn)}
+    run = RunFolder(out, {**record, "network": cnn.identity(cnn.blob)})
 
     def solver_for(max_iter: int | None) -> Message:
         solver = packaged_solver("sentiment")
@@ -62,10 +67,7 @@ def prepare(dataset: LabelledPhotos, out: Path, settings: ClassifierSettings, en
             write_feature_lmdbs(run, dataset, cnn, engine, binary)
         else:
             write_photo_lmdbs(run, dataset, cnn.preprocessing.mean, binary)
-        weights = cnn.network.weights
-        write_weights(
-            run.start, {layer.name: weights[layer.name] for layer in net.layer if layer.name in weights}
-        )
+        run.write_start(net, cnn.network.weights)
 
     fill_run(run, net, solver_for, len(dataset.splits["val"]), write_data)
 
@@ -103,4 +105,10 @@ def accuracy_figures(
     write_text(out / "confusion.csv", csv_text([["true \\ predicted", *dataset.classes], *rows]))
     plot_confusion(out / "confusion.png", counts, dataset.classes)
     baseline = top_k(dataset.most_frequent(TOP), truth)
-    return {"photos_scored": len(photos), "scores": top_k(best, truth), "most_frequent": baseline}
+    cases = list(zip(photos, truth))
+    return {
+        "photos_scored": len(photos),
+        "scores": top_k(best, truth),
+        "most_frequent": baseline,
+        "confusions": write_class_scores(out, dataset, split, cases, dict(zip(photos, best))),
+    }
