@@ -82,10 +82,7 @@ def finish(path: Path, given: Variables) -> None:
         return
     if not run.is_packaged():
         fresh = ["--allow-fresh"] * (given["ALLOW_FRESH"] == "yes")
-        try:
-            step("pysenti train", [*run.training_options(), *device, *given.options("PRECISION"), *fresh])
-        except PysentiError as error:
-            raise PysentiError(str(error).replace("--allow-fresh", "ALLOW_FRESH=yes")) from None
+        step("pysenti train", [*run.training_options(), *device, *given.options("PRECISION"), *fresh])
         step("pysenti package", device, path)
     if not run.is_scored():
         step("pysenti evaluate", device, path)

@@ -35,7 +35,7 @@ def starting_weights(shaped: Sequence[ShapedLayer], paths: Sequence[Path], allow
     if trunk and not allow_fresh:
         raise PysentiError(
             f"{paths[-1]}: it has no weights for {', '.join(trunk)}, so random values would feed layers that "
-            "were copied. Check the names, or add --allow-fresh"
+            "were copied. Check the names, or add --allow-fresh (with make, ALLOW_FRESH=yes)"
         )
     return weights
 
