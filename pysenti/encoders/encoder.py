@@ -134,9 +134,7 @@ class Encoder:
     @cached_property
     def _viewers(self) -> Sequence[Cnn]:
         """The CNNs that get the photo: only the first, if they share a trunk."""
-        # In int8, re-scoring a close call in fp32 needs the whole net.
-        may_share = self.engine.precision != "int8" or self.blobs == [cnn.blob for cnn in self.cnns]
-        return self.cnns[:1] if len(self.cnns) > 1 and may_share and self._trunk() else self.cnns
+        return self.cnns[:1] if len(self.cnns) > 1 and self._trunk() else self.cnns
 
     @cached_property
     def _transforms(self) -> list[Transform]:

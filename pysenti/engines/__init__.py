@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Callable, Dict, Mapping, Sequence
 
@@ -22,6 +23,7 @@ Runner = Callable[[Mapping[str, "np.ndarray"]], Dict[str, "np.ndarray"]]
 
 ENGINES = ("caffe", "torch")
 PRECISIONS = ("auto", "fp32", "bf16", "int8")
+CALIBRATIONS = {"CLIP ResNet-50": "clip_resnet50.npz"}  # for int8, by a net's name
 
 
 @dataclass(frozen=True)
@@ -46,9 +48,12 @@ class Engine:
         return _module(self.name, "devices").choose_precision("auto", ()) if is_int8 else self.precision
 
     def for_network(self, network: Network) -> Engine:
-        """The engine for a CNN. `auto` leaves out int8 for residual nets, which it disturbs too much."""
+        """The engine for a CNN. A residual net bears int8 only with a shipped calibration and all 8 bits."""
+        if not self.prefers_int8:
+            return self
         is_plain = not any(layer.type == "Eltwise" for layer in network.net.layer)
-        return replace(self, precision="int8") if self.prefers_int8 and is_plain else self
+        suits = is_plain or (shipped_calibration(network) and _module(self.name, "devices").has_vnni())
+        return replace(self, precision="int8") if suits else self
 
     def load(
         self,
@@ -117,6 +122,11 @@ def choose_engine(
     uses_openvino = engine == "torch" and not gpus and devices.openvino_computes(chosen)
     prefers_int8 = uses_openvino and precision == "auto" and devices.int8_suits(results)
     return Engine(engine, gpus, chosen, uses_openvino, prefers_int8)
+
+
+def shipped_calibration(network: Network) -> Path | None:
+    name = CALIBRATIONS.get(network.net.name)
+    return Path(__file__).parent.with_name("shipped") / "calibration" / name if name else None
 
 
 def is_installed(name: str) -> bool:

@@ -5,6 +5,7 @@ Matrix libraries choose their kernels by shape, and different kernels round diff
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -16,10 +17,11 @@ from pysenti.base.errors import PysentiError
 from pysenti.engines import Runner
 from pysenti.formats.network import Network
 from pysenti.formats.schema import Message
-from pysenti.formats.shapes import Shape, ShapedLayer, infer_shapes
+from pysenti.formats.shapes import Shape, ShapedLayer, blob_shapes, infer_shapes
 
 Arrays = Dict[str, np.ndarray]
 BlockRunner = Callable[[Sequence[Arrays]], List[Arrays]]  # which may run the blocks side by side
+Loader = Callable[[Network, Sequence[str]], BlockRunner]  # from a net and its outputs
 
 TRIAL_BATCHES = (2, 3)
 MOST_INPUTS = 8  # the search for their batch axes doubles with each
@@ -60,14 +62,12 @@ def find_rows(net: Message) -> Rows | None:
     return None
 
 
-def in_blocks(
-    load: Callable[[Network], BlockRunner], network: Network, outputs: Sequence[str], size: int
-) -> Runner:
+def in_blocks(load: Loader, network: Network, outputs: Sequence[str], size: int) -> Runner:
     """The net must have rows. A last block that is not full is padded with its own last row."""
     rows = find_rows(network.net)
     assert rows
     shapes = {name: rows.shape(name, size) for name in network.net.layer[0].top}
-    run_blocks = load(network.between(shapes, outputs))
+    run_blocks = load(network.between(shapes, outputs), outputs)
 
     def run(inputs: Mapping[str, np.ndarray]) -> Arrays:
         count = max(array.shape[rows.axes[name]] for name, array in inputs.items())
@@ -102,6 +102,31 @@ def in_blocks(
             if not np.array_equal(array, np.roll(array, 1, rows.axes[name]), equal_nan=True):
                 return in_blocks(load, network, outputs, size // 2)
     return run
+
+
+def by_parts(
+    load: Loader, network: Network, outputs: Sequence[str], block_rows: int, middle: str | None = None
+) -> Runner:
+    """On a CPU, convolutions are as quick one photo at a time. Fully connected layers need many rows.
+
+    The two parts meet at the first fully connected layer, unless a `middle` blob is given.
+    """
+    if not convolves(network):
+        return in_blocks(load, network, outputs, block_rows)
+    shapes, top = blob_shapes(network.net), None
+    read = (layer.bottom[0] for layer in network.net.layer if layer.type == "InnerProduct")
+    if blob := middle or next(read, ""):
+        with suppress(PysentiError):  # some way to the outputs does not pass that blob
+            top = network.between({blob: shapes[blob]}, outputs)
+    if not top or (convolves(top) and not middle):
+        return in_blocks(load, network, outputs, 1)
+    trunk = network.between({name: shapes[name] for name in network.net.layer[0].top}, [blob])
+    run_trunk, run_top = in_blocks(load, trunk, [blob], 1), in_blocks(load, top, outputs, block_rows)
+    return lambda batch: run_top(run_trunk(batch))
+
+
+def convolves(network: Network) -> bool:
+    return any(layer.type in ("Convolution", "Deconvolution") for layer in network.net.layer)
 
 
 def _keeps_rows(small: ShapedLayer, large: ShapedLayer) -> bool:

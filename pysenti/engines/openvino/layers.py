@@ -171,6 +171,7 @@ TRANSLATIONS: dict[str, Callable[..., Node]] = {
     "Embed": _embed,
     "Flatten": lambda step, values: reshape(values, step.tops[0]),
     "InnerProduct": _inner_product,
+    "Input": lambda step, *inputs: list(inputs),
     "LRN": _lrn,
     "LSTM": _lstm_step,
     "MVN": _mvn,

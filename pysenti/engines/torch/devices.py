@@ -51,33 +51,34 @@ def choose_precision(precision: str, gpus: tuple[int, ...]) -> str:
             if cuda.is_available() and all(cuda.get_device_capability(gpu)[0] >= 8 for gpu in gpus)
             else "fp32"
         )
-    return "bf16" if "avx512_bf16" in _cpu_flags() else "fp32"
-
-
-def settle_precision(precision: str, gpus: tuple[int, ...], results: str = "") -> str:
-    return choose_precision(precision, gpus)
+    return "bf16" if "avx512_bf16" in cpu_flags() else "fp32"
 
 
 def openvino_computes(precision: str) -> bool:
     needs = {"bf16": {"avx512_bf16"}, "int8": {"avx2"}}.get(precision, set())
-    return bool(find_spec("openvino")) and needs <= _cpu_flags()
+    return bool(find_spec("openvino")) and needs <= cpu_flags()
 
 
 def int8_suits(results: str) -> bool:
-    """Doubtful classes are re-scored. Captions are not, and with 7-bit weights they lose 1% of CIDEr."""
-    return openvino_computes("int8") and (
-        results == "classes" or (results == "captions" and bool(VNNI & _cpu_flags()))
-    )
+    """Without VNNI the weights have 7 bits, which classifiers bear better than captioners."""
+    return openvino_computes("int8") and (results == "classes" or (results == "captions" and has_vnni()))
+
+
+def has_vnni() -> bool:
+    return bool(VNNI & cpu_flags())
 
 
 def largest_int8_weight() -> int:
     """Without VNNI, two products are summed in 16 bits, which 255 x 127 x 2 would overflow."""
-    return 127 if VNNI & _cpu_flags() else 63
+    return 127 if has_vnni() else 63
 
 
 def version() -> str:
     return import_module("torch").__version__
 
 
-def _cpu_flags() -> set[str]:
-    return set(CPU_INFO.read_text().split()) if CPU_INFO.exists() else set()
+def cpu_flags() -> set[str]:
+    if not CPU_INFO.exists():
+        return set()
+    with CPU_INFO.open() as lines:  # reading all of it asks each core for its clock rate
+        return set(next((line for line in lines if line.startswith("flags")), "").split()[2:])

@@ -7,7 +7,6 @@ import warnings
 from pathlib import Path
 from typing import Mapping, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,7 +14,6 @@ from pysenti.base.files import staged
 from pysenti.engines.torch.fusion import build_graph
 from pysenti.engines.torch.operation import Mode
 from pysenti.engines.torch.placement import Placement
-from pysenti.engines.torch.quantisation import quantised
 from pysenti.engines.torch.weights import make_params
 from pysenti.formats.nets import output_names
 from pysenti.formats.network import Network
@@ -23,15 +21,12 @@ from pysenti.formats.shapes import infer_shapes
 
 
 class _Module(torch.nn.Module):
-    def __init__(self, network: Network, outputs: Sequence[str], examples: np.ndarray | None) -> None:
+    def __init__(self, network: Network, outputs: Sequence[str]) -> None:
         super().__init__()
         shaped, placement = infer_shapes(network.net), Placement(torch.device("cpu"), torch.float32)
         self.inputs, self.outputs = list(network.net.layer[0].top), list(outputs or output_names(network.net))
         self.graph = build_graph(shaped, Mode(False, placement.device, placement.dtype), self.outputs)
         self.params = make_params(shaped, network.weights, placement, learning=False)
-        if examples is not None:
-            blobs = {self.inputs[0]: placement.tensor(examples)}
-            self.graph, self.params = quantised(self.graph, self.params, blobs, self.outputs)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         blobs, _ = self.graph(dict(zip(self.inputs, inputs)), self.params)
@@ -43,13 +38,9 @@ def export_onnx(
     path: Path,
     metadata: Mapping[str, str],
     outputs: Sequence[str] = (),
-    examples: np.ndarray | None = None,
 ) -> None:
-    """The first layer must be the net's one Input layer. The exported net takes a batch of any size.
-
-    With `examples` of that input, it computes in int8.
-    """
-    module = _Module(network, outputs, examples).eval()
+    """The first layer must be the net's one Input layer. The exported net takes a batch of any size."""
+    module = _Module(network, outputs).eval()
     inputs = tuple(torch.zeros(2, *shape.dim[1:]) for shape in network.net.layer[0].input_param.shape)
     batch = {0: torch.export.Dim("batch")}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists the optional packages that it misses

@@ -202,7 +202,7 @@ def test_a_net_written_for_one_row_takes_them_one_by_one(engine):
 
 
 def test_a_library_that_rounds_by_place_gets_each_row_alone():
-    def load(network):
+    def load(network, outputs):
         return lambda blocks: [
             {"y": block["x"] + 1e-6 * np.arange(len(block["x"]))[:, None]} for block in blocks
         ]

@@ -1,18 +1,16 @@
 """The 8-bit path, on a net that has each kind of layer that it treats apart."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from pysenti.base.errors import PysentiError
-from pysenti.encoders.encoder import Cnn, Encoder
+from pysenti.encoders.backbones import backbone_cnn
+from pysenti.encoders.cnn import Cnn
+from pysenti.encoders.encoder import Encoder
 from pysenti.engines import choose_engine
-from pysenti.engines.torch import devices, int8
-from pysenti.engines.torch.close_calls import close_margin, with_second_look
+from pysenti.engines.torch import devices
 from pysenti.formats.network import Network
 from pysenti.photos.decoding import Preprocessing
 from tests.random_jobs import layer
@@ -76,27 +74,70 @@ def scores_of(cnn, engine, count=300):
 def test_a_rounded_net_keeps_its_top_class_and_is_converted_once(
     cnn, rounding, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr(int8, "MIN_PRODUCTS", 0)
+    monkeypatch.setattr("pysenti.engines.openvino.int8.MIN_MULTIPLICATIONS", 0)
     exact, rounded = (scores_of(cnn, engine) for engine in (replace(rounding, precision="fp32"), rounding))
     assert 1e-4 < distance(rounded, exact) < 0.08
-    assert (rounded.argmax(1) == exact.argmax(1)).mean() >= 0.98
-    assert distance(scores_of(cnn, rounding, count=1), rounded[:1]) < 1e-5  # whatever else is in its batch
+    assert (rounded.argmax(1) == exact.argmax(1)).mean() >= 0.95
+    assert np.array_equal(scores_of(cnn, rounding, count=1), rounded[:1])  # whatever else is in its batch
     assert capsys.readouterr().err.count("Converting") == 1
 
-    (trial,) = tmp_path.glob("int8/*/trial.json")
-    trial.with_name("net.xml").write_text("cut off")
-    with pytest.raises(PysentiError, match=r"net\.xml: OpenVINO cannot load it"):
-        scores_of(cnn, rounding, count=1)
-    trial.write_text(json.dumps({"usable": False}))
-    assert distance(scores_of(cnn, rounding), exact) == 0
+    blob = max(tmp_path.glob("int8/*/*.blob"), key=lambda path: path.stat().st_size)
+    whole = blob.read_bytes()
+    for length in (0, 7, len(whole) // 2, len(whole) - 9):
+        blob.unlink()  # it is still mapped
+        blob.write_bytes(whole[:length])
+        with pytest.raises(PysentiError, match="blob: it is cut off"):
+            scores_of(cnn, rounding, count=1)
 
     cnn.network.weights["scores"][1][7] += 50
     assert set(scores_of(cnn, rounding, count=8).argmax(1)) == {7}
 
 
 @pytest.mark.torch
+def test_a_net_that_rounding_disturbs_keeps_floats(cnn, rounding, monkeypatch, capsys):
+    monkeypatch.setattr("pysenti.engines.openvino.int8.MIN_MULTIPLICATIONS", 0)
+    cnn.network.weights["first"][0][0] *= 1e4  # one loud channel, which nothing reads, takes the whole range
+    cnn.network.net.layer[3].lrn_param.alpha = 0
+    for name in ("left", "right"):
+        cnn.network.weights[name][0][:, 0] = 0
+    floats = replace(rounding, precision=rounding.float_precision)
+    assert distance(scores_of(cnn, rounding, 4), scores_of(cnn, floats, 4)) == 0
+    assert "disturbs it too much" in capsys.readouterr().err
+
+
+@pytest.mark.torch
+def test_clip_is_rounded_by_its_shipped_calibration(clip, monkeypatch):
+    from skimage.data import stereo_motorcycle
+
+    from pysenti.engines.openvino import int8
+
+    if not devices.has_vnni():
+        pytest.skip("CLIP keeps floats on this CPU")
+    monkeypatch.delattr(int8, "calibrate")
+    clip = backbone_cnn("clip")
+    photos = [stereo_motorcycle()[0], *np.split(stereo_motorcycle()[1], 4)]
+    default = Encoder([clip], None, choose_engine("torch", results="captions"))
+    rounded, exact = (
+        np.array(list(encoder(photos)))
+        for encoder in (default, Encoder([clip], None, choose_engine("torch", precision="fp32")))
+    )
+    assert default.engine.precision == "int8"
+    assert 0.985 < (rounded * exact).sum(1).min() < 0.9999
+    assert np.array_equal(next(default(photos[3:])), rounded[3])
+
+    tuned = {**clip.network.weights, "conv3": [1.1 * array for array in clip.network.weights["conv3"]]}
+    assert not int8._shipped_scales(replace(clip.network, weights=tuned))
+
+
+@pytest.mark.torch
 def test_a_small_net_stays_exact(cnn, rounding, tmp_path):
-    assert distance(scores_of(cnn, rounding, 4), scores_of(cnn, replace(rounding, precision="fp32"), 4)) == 0
+    assert (
+        distance(
+            scores_of(cnn, rounding, 4),
+            scores_of(cnn, replace(rounding, precision=rounding.float_precision), 4),
+        )
+        == 0
+    )
     assert not (tmp_path / "int8").exists()
 
 
@@ -116,29 +157,3 @@ def test_the_default_follows_the_cpu(tmp_path, monkeypatch, flags, captions, cla
     assert [engine.for_network(plain).precision for engine in engines] == [captions, classes, "fp32"]
     assert {engine.for_network(residual).numerics for engine in engines} == {("torch", "fp32")}
     assert devices.largest_int8_weight() == largest_weight
-
-
-def softmax(logits):
-    return np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
-
-
-@given(seed=st.integers(0, 1000), spread=st.floats(0.1, 5), noise=st.floats(0.001, 0.05))
-def test_a_second_look_at_close_calls_keeps_98_in_100(seed, spread, noise):
-    random = np.random.RandomState(seed)
-    logits = random.normal(0, spread, (3000, 50))
-    exact, rounded = softmax(logits), softmax(logits + random.normal(0, noise * spread, logits.shape))
-
-    def runner(scores):
-        return lambda inputs: {"prob": scores[inputs["rows"]]}
-
-    margin = close_margin(rounded[:16], exact[:16])
-    found = with_second_look(runner(rounded), lambda: runner(exact), "prob", margin)(
-        {"rows": np.arange(3000)}
-    )
-    assert (found["prob"].argmax(1) == exact.argmax(1)).mean() >= 0.98
-    assert (found["prob"] == exact).all(1).mean() < 0.3
-
-
-def test_a_net_that_rounding_scrambles_has_no_margin():
-    logits, noise = np.random.RandomState(0).normal(size=(2, 16, 50))
-    assert close_margin(softmax(logits + noise), softmax(logits)) is None
