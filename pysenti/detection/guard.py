@@ -26,9 +26,9 @@ def left_out(label: str, language: str = "english") -> str | None:
     """Why the label is left out of a bank, or None if it may stay. An unknown language is read as English."""
     language = language_name(language)
     harmless, fillers, rules = _rules(language if language in LANGUAGES else "english")
-    text = " ".join(re.findall(r"[^\W_]+", _folded(label)))
-    text = " ".join(fillers.sub("", harmless.sub("-", text)).split())
-    return next((REASONS[kind] for kind, rule in rules.items() if rule.search(text)), None)
+    text = harmless.sub("-", " ".join(re.findall(r"[^\W_]+", _folded(label))))
+    readings = {text, " ".join(fillers.sub("", text).split())}
+    return next((REASONS[kind] for kind, rule in rules.items() if any(map(rule.search, readings))), None)
 
 
 def _folded(text: str) -> str:
