@@ -26,15 +26,20 @@ def embed_texts(texts: Sequence[str], precision: str = "fp32") -> np.ndarray:
 
     `precision` may be "auto", which is bf16 where that is quicker: good enough for training sentences.
     """
+    return cached_rows(texts, "clip-text", "text_model", precision).reshape(len(texts), SIZE)
+
+
+def cached_rows(texts: Sequence[str], name: str, module: str, precision: str) -> np.ndarray:
+    """The rows that `embedded` in this package's `module` gives, through the store of that name."""
     keys = list(map(_key, texts))
-    with RowStore.open(f"clip-text-{precision}") as store:
+    with RowStore.open(f"{name}-{precision}") as store:
         missing = [text for key, text in dict(zip(keys, texts)).items() if key not in store]
         if missing and not is_installed("torch"):
-            _embed_in_torch_python(missing, precision)
+            _embed_in_torch_python(missing, name, module, precision)
         elif missing:
-            for done, rows in import_module("pysenti.encoders.text_model").embedded(missing, precision):
+            for done, rows in import_module(f"{__package__}.{module}").embedded(missing, precision):
                 store.put(dict(zip(map(_key, done), rows)))
-        embeddings = np.empty((len(texts), SIZE), np.float32)
+        embeddings = np.empty((len(keys), len(store.get(keys[0])) if keys else 0), np.float32)
         for place, key in enumerate(keys):
             embeddings[place] = store.get(key)
     return embeddings
@@ -44,20 +49,20 @@ def _key(text: str) -> bytes:
     return xxh3_128_digest(text.encode("utf-8", "replace"))
 
 
-def _embed_in_torch_python(texts: Sequence[str], precision: str) -> None:
+def _embed_in_torch_python(texts: Sequence[str], *arguments: str) -> None:
     """Caffe's Python has no PyTorch, so the checkout's other environment fills the cache."""
     if not TORCH_PYTHON.with_name("pysenti").is_file():
         raise PysentiError(
             "reading words needs PyTorch, which this Python lacks: run `make setup` in pysenti's checkout, "
             "or `pip install .` there with Python 3.10 or later, and use that pysenti"
         )
-    command = [str(TORCH_PYTHON), "-m", __name__, precision]
+    command = [str(TORCH_PYTHON), "-m", __name__, *arguments]
     if subprocess.run(command, input=json.dumps(texts), text=True).returncode:
         raise PysentiError(f"{TORCH_PYTHON} could not embed the words")
 
 
 if __name__ == "__main__":
     try:
-        embed_texts(json.load(sys.stdin), sys.argv[1])
+        cached_rows(json.load(sys.stdin), *sys.argv[1:])
     except PysentiError as error:
         sys.exit(str(error))

@@ -35,9 +35,26 @@ TORCH_NAMES = {
 
 
 def embedded(texts: Sequence[str], precision: str) -> Iterator[tuple[list[str], np.ndarray]]:
-    """Batches of texts with their rows. A batch holds texts of one length, so nothing is padded."""
+    """Batches of texts with their rows."""
     dtype = torch.bfloat16 if choose_engine("torch", None, precision).precision == "bf16" else torch.float32
     tokenizer, layers, tensors = _load(dtype)
+    with torch.inference_mode():
+        for batch, tokens in token_batches(texts, tokenizer):
+            size = tokens.shape[1]
+            causal = torch.nn.Transformer.generate_square_subsequent_mask(size, dtype=dtype)
+            hidden = (tensors["token_embedding.weight"][tokens] + tensors["positional_embedding"][:size]).to(
+                dtype
+            )
+            for layer in layers:
+                hidden = layer(hidden, causal, is_causal=True)
+            last = torch.layer_norm(
+                hidden[:, -1].float(), [WIDTH], tensors["ln_final.weight"], tensors["ln_final.bias"]
+            )
+            yield batch, torch.nn.functional.normalize(last @ tensors["text_projection"]).numpy()
+
+
+def token_batches(texts: Sequence[str], tokenizer: Tokenizer) -> Iterator[tuple[list[str], torch.Tensor]]:
+    """A batch holds texts of one length, so nothing is padded."""
     tokens = {
         text: tokenizer.encode(text[:MAX_CHARACTERS].encode("utf-8", "replace").decode()).ids
         for text in texts
@@ -46,19 +63,11 @@ def embedded(texts: Sequence[str], precision: str) -> Iterator[tuple[list[str], 
     def length(text: str) -> int:
         return len(tokens[text])
 
-    with progress_bar("Reading words", len(tokens), "texts") as bar, torch.inference_mode():
-        for size, group in groupby(sorted(tokens, key=length), length):
-            causal = torch.nn.Transformer.generate_square_subsequent_mask(size, dtype=dtype)
+    with progress_bar("Reading words", len(tokens), "texts") as bar:
+        for _, group in groupby(sorted(tokens, key=length), length):
             for batch in batches(group, BATCH):
-                words = tensors["token_embedding.weight"][torch.tensor([tokens[text] for text in batch])]
-                hidden = (words + tensors["positional_embedding"][:size]).to(dtype)
-                for layer in layers:
-                    hidden = layer(hidden, causal, is_causal=True)
-                last = torch.layer_norm(
-                    hidden[:, -1].float(), [WIDTH], tensors["ln_final.weight"], tensors["ln_final.bias"]
-                )
+                yield batch, torch.tensor([tokens[text] for text in batch])
                 bar.update(len(batch))
-                yield batch, torch.nn.functional.normalize(last @ tensors["text_projection"]).numpy()
 
 
 def _quick_gelu(values: torch.Tensor) -> torch.Tensor:
