@@ -30,9 +30,8 @@ def agreeing(entry: str, noun: str, gender: str, language: str) -> str:
     text = entry.lstrip("<>=")
     if "/" in text:
         forms = text.split("/")
-        return forms[
-            -1 if forms[4:] and gender == "m" and FRENCH_VOWEL.match(noun) else GENDERS.index(gender)
-        ]
+        before_vowel = len(forms) == 5 and gender == "m" and FRENCH_VOWEL.match(noun)
+        return forms[4 if before_vowel else GENDERS.index(gender)]
     if language == "chinese" or ("*" not in text and re.search("[>= ']", entry)):
         return text
     words = text.split() if "*" in text else [f"{text}*"]

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+import shutil
+from functools import lru_cache, partial
+from itertools import product
+from pathlib import Path
 from typing import Iterator, Sequence
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
+from pysenti.base.files import cache_folder, make_once
 from pysenti.encoders.hub import download
 from pysenti.encoders.text_model import token_batches
 
@@ -41,25 +45,28 @@ def embedded(texts: Sequence[str], precision: str) -> Iterator[tuple[list[str], 
 
 @lru_cache(maxsize=1)
 def _load() -> tuple[Tokenizer, torch.nn.Module, dict[str, torch.Tensor]]:
-    tokenizer = Tokenizer.from_file(str(download(SOURCE, *TOKENIZER)))
+    folder = cache_folder() / "multilingual"
+    make_once(folder, _import_to)
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.enable_truncation(MAX_TOKENS)
-    tensors, layers = load_file(download(SOURCE, *WEIGHTS)), torch.nn.Sequential()
-    for number in range(LAYERS):
-        prefix, own = f"encoder.layer.{number}", {}
-        for kind in ("weight", "bias"):
-            for name, published in PUBLISHED_NAMES.items():
-                own[f"{name}.{kind}"] = tensors[f"{prefix}.{published}.{kind}"]
-            parts = [tensors[f"{prefix}.attention.self.{part}.{kind}"] for part in ("query", "key", "value")]
-            own[f"self_attn.in_proj_{kind}"] = torch.cat(parts)
-        layer = torch.nn.TransformerEncoderLayer(
-            WIDTH,
-            HEADS,
-            4 * WIDTH,
-            activation="gelu",
-            layer_norm_eps=EPSILON,
-            batch_first=True,
-            device="meta",
-        )
-        layer.load_state_dict(own, assign=True)
-        layers.append(layer)
-    return tokenizer, layers.eval(), tensors
+    layer = partial(torch.nn.TransformerEncoderLayer, activation="gelu", batch_first=True, device="meta")
+    layers = torch.nn.Sequential(
+        *(layer(WIDTH, HEADS, 4 * WIDTH, layer_norm_eps=EPSILON) for _ in range(LAYERS))
+    )
+    layers.load_state_dict(load_file(folder / "layers.safetensors"), assign=True)
+    return tokenizer, layers.eval(), load_file(folder / "embeddings.safetensors")
+
+
+def _import_to(folder: Path) -> None:
+    tensors, layers = load_file(download(SOURCE, *WEIGHTS)), {}
+    for number, kind in product(range(LAYERS), ("weight", "bias")):
+        prefix = f"encoder.layer.{number}"
+        for own, published in PUBLISHED_NAMES.items():
+            layers[f"{number}.{own}.{kind}"] = tensors[f"{prefix}.{published}.{kind}"]
+        parts = [tensors[f"{prefix}.attention.self.{part}.{kind}"] for part in ("query", "key", "value")]
+        layers[f"{number}.self_attn.in_proj_{kind}"] = torch.cat(parts)
+    folder.mkdir()
+    save_file(layers, folder / "layers.safetensors")
+    embeddings = {name: tensor for name, tensor in tensors.items() if name.startswith("embeddings.")}
+    save_file(embeddings, folder / "embeddings.safetensors")
+    shutil.copyfile(download(SOURCE, *TOKENIZER), folder / "tokenizer.json")
