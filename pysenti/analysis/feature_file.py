@@ -124,9 +124,7 @@ def _extract(encoder: Encoder, photos: Sequence[str], path: Path, overwrite: boo
 def _chunks(encoder: Encoder, photos: Sequence[str], work: Path) -> list[Chunk]:
     """Those that a job of version 0.2 has finished keep their names."""
     chunks = plan_chunks(encoder, photos, work)
-    old = (
-        old_outputs.chunk_names(encoder.identity, [chunk.photos for chunk in chunks]) if work.exists() else []
-    )
+    old = old_outputs.chunk_names(encoder, [chunk.photos for chunk in chunks]) if work.exists() else []
     kept = [
         replace(chunk, path=work / name) if (work / name).exists() else chunk
         for chunk, name in zip(chunks, old)
@@ -162,7 +160,7 @@ def _skipped_before(encoder: Encoder, photos: Sequence[str], path: Path) -> list
             if is_same and (is_ours(rows_path(path)) or not rows_path(path).exists())
             else None
         )
-    is_old = old_outputs.is_features_job(path, rows_path(path), encoder.identity, photos)
+    is_old = old_outputs.is_features_job(path, rows_path(path), encoder, photos)
     return _unlisted(photos, path) if is_old else None
 
 

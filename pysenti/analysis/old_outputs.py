@@ -6,7 +6,7 @@ import csv
 import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, count, islice, tee
 from pathlib import Path
 from typing import TYPE_CHECKING, Callable, Iterable, Iterator, Sequence
@@ -17,12 +17,15 @@ from pysenti.base.files import content_ids, files_fingerprint, fingerprint, sibl
 from pysenti.base.progress import note
 from pysenti.base.tables import csv_text
 from pysenti.engines import PRECISIONS, Engine
+from pysenti.formats.schema import copied
 
 if TYPE_CHECKING:
     from pysenti.analysis.detector import Detector
     from pysenti.captioning.captioner import Captioner
+    from pysenti.encoders.encoder import Encoder
 
 PHOTOS_PER_CHUNK = 128
+FLAT_BLOB = "flat features"
 TRIED_FOLDERS, TRIED_ROWS = 200, 200
 GALLERY = re.compile(rb"<!doctype html>.{,200}<title>(Captions|Labels)</title>.{,2000}<h1>\1</h1>", re.S)
 
@@ -120,13 +123,27 @@ def _state(photo: str) -> str:
     return files_fingerprint([photo])[:16]
 
 
-def chunk_names(encoder_identity: str, parts: Iterable[Sequence[str]]) -> list[str]:
-    return [f"{fingerprint(encoder_identity, files_fingerprint(part))[:32]}.npz" for part in parts]
+def chunk_names(encoder: Encoder, parts: Iterable[Sequence[str]]) -> list[str]:
+    identity = _identity(encoder)
+    return [f"{fingerprint(identity, files_fingerprint(part))[:32]}.npz" for part in parts]
 
 
-def is_features_job(path: Path, rows: Path, encoder_identity: str, photos: Sequence[str]) -> bool:
+def _identity(encoder: Encoder) -> str:
+    """Blobs that differed in extent, and default ones other than fc7, went through a Flatten layer."""
+    extents = {cnn.shape(blob)[1:] for cnn, blob in zip(encoder.cnns, encoder.blobs)}
+    if (encoder.blob or set(encoder.blobs) == {"fc7"}) and len(extents) == 1:
+        return encoder.identity
+    identities = []
+    for cnn, blob in zip(encoder.cnns, encoder.blobs):
+        net = copied(cnn.network.net)
+        net.layer.add(name=FLAT_BLOB, type="Flatten", bottom=[blob], top=[FLAT_BLOB])
+        identities.append(replace(cnn, network=replace(cnn.network, net=net)).identity(FLAT_BLOB))
+    return fingerprint(identities, *encoder.engine.numerics)
+
+
+def is_features_job(path: Path, rows: Path, encoder: Encoder, photos: Sequence[str]) -> bool:
     """Whether these files are unchanged since the same `features` command finished them."""
-    chunks = chunk_names(encoder_identity, batches(photos, PHOTOS_PER_CHUNK))
+    chunks = chunk_names(encoder, batches(photos, PHOTOS_PER_CHUNK))
     job = fingerprint(photos, chunks, files_fingerprint([path, rows]))
     return sibling(path, "job").is_file() and sibling(path, "job").read_bytes() == job.encode()
 

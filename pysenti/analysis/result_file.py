@@ -35,7 +35,7 @@ class ResultFile:
     settings: str  # a fingerprint of all that decides a result, the photo aside
     columns: Sequence[str]
     cells: Callable[[dict], dict]  # a result as a table's cells, by column
-    old_settings: Callable[[], list[str]] = list  # the fingerprints that version 0.2 gave these settings
+    old_settings: Callable[[], list[str]] | None = None  # the fingerprints of these settings in version 0.2
     flat: bool = False  # whether JSON Lines too holds the cells, and not the results as they are
 
 
@@ -126,7 +126,7 @@ class Resumed:
         file = self._file
         if not (settings := old_outputs.journal_settings(self._journal)):
             return None
-        if settings not in file.old_settings():
+        if not file.old_settings or settings not in file.old_settings():
             self._refuse("and version 0.2 wrote it with other settings or with the model that it shipped")
         old = old_outputs.OldResults(self._path, self._journal)
         columns = old.columns() or list(file.columns)

@@ -38,10 +38,13 @@ def command(
     from pysenti.analysis.rows import write_table
     from pysenti.analysis.search import best_matches, clip_encoder, query_row
     from pysenti.base.progress import note
+    from pysenti.base.workers import Workers
     from pysenti.cli.output import claim_outputs, print_result, write_page
     from pysenti.photos.decoding import tune_process_for_photos
     from pysenti.photos.finding import photo_paths
 
+    if not Workers.current().leads:  # under torchrun, one worker is enough
+        return
     tune_process_for_photos()
     photos = list(dict.fromkeys(photo_paths(sources)))
     claim_outputs(photos, overwrite, out, html)

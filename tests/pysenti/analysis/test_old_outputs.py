@@ -15,12 +15,14 @@ import pytest
 from pysenti.base.files import fingerprint
 from pysenti.detection.model_choice import open_models
 from pysenti.encoders.encoder import Encoder
+from tests.support import invoke
 
 SAMPLES = Path(__file__).with_name("from_0.2")
 BANK = ["english_inception_mvso-hybrid.prototxt", "english_inception_mvso-hybrid.caffemodel"]
 BANK += ["english_meanimage.binaryproto", "english_label.txt"]
 SCORES = ["mvso_sentiment/english.csv", "ANP_emotion_scores/ANP_emotion_mapping_english.csv"]
 PHOTOS = ["photos/blue 0.png", "photos/caf\udce9.png", "photos/red 0.png"]
+DEFAULT_BLOB_IDENTITY = "321733374854bbfad6cb848b42a5c19a9a3e06b5b5591c3785c81e4d5d45b502"
 
 
 def old_checksum(paths):
@@ -30,16 +32,20 @@ def old_checksum(paths):
     return hashlib.sha256(os.fsencode("".join(states))).hexdigest()
 
 
+def fill_in_journal(sample, settings, out):
+    results = [json.loads(line)[1] for line in (SAMPLES / sample).read_text().splitlines()[1:]]
+    lines = [settings, *([old_checksum([result["image"]])[:16], result] for result in results)]
+    Path(f".{out}.journal").write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+
 @pytest.fixture
 def old(home, engine):
     os.rename("photos/green 0.png", PHOTOS[1])
     shutil.copytree(SAMPLES, home, dirs_exist_ok=True)
     scores = (old_checksum([f"mvso/{name}"]) for name in SCORES)
     settings = fingerprint(old_checksum(f"mvso/{name}" for name in BANK), [engine.name, "int8"], 2, *scores)
-    results = [json.loads(line)[1] for line in Path("journal").read_text().splitlines()[1:]]
-    lines = [settings, *([old_checksum([result["image"]])[:16], result] for result in results)]
-    for name in (".found.csv.journal", ".found.jsonl.journal"):
-        Path(name).write_text("".join(json.dumps(line) + "\n" for line in lines))
+    for name in ("found.csv", "found.jsonl"):
+        fill_in_journal("journal", settings, name)
 
 
 @pytest.mark.parametrize("name", ["found.csv", "found.jsonl"])
@@ -54,6 +60,17 @@ def test_results_resume_and_keep_their_columns(old, with_bank, name, cut):
         assert kept == whole.decode(errors="backslashreplace").splitlines()
     assert "new.png" in new and "sad_eyes" in new
     assert ": 0 new results" in with_bank("detect", "photos", "--top", 2, "--out", name)
+
+
+def test_captions_resume_and_keep_their_columns(lab, home, engine):
+    model, whole = lab.imagenet_plus / "model", Path(shutil.copy(SAMPLES / "captions.csv", home)).read_text()
+    settings = fingerprint(old_checksum(sorted(model.iterdir())), engine.numerics, "paper", 3, None)
+    fill_in_journal("captions.journal", settings, "captions.csv")
+    shutil.copy(PHOTOS[0], "photos/new.png")
+    options = ["--model", model, "--insert", "paper", "--beam", 3, "--out", "captions.csv"]
+    assert ": 1 new results" in invoke("pysenti", "caption", "photos", *options)
+    kept, new = Path("captions.csv").read_text().split("photos/new.png")
+    assert kept == whole and new.count(",") == 6
 
 
 def test_a_changed_photo_is_done_again_and_another_working_directory_adds_no_row(old, with_bank):
@@ -77,9 +94,12 @@ def test_results_that_were_edited_or_have_other_settings_are_kept(old, with_bank
     assert "was changed" in with_bank("detect", "photos", "--top", 2, "--out", "found.csv", status=1)
 
 
-@pytest.mark.parametrize("finished", [True, False])
-def test_features_are_not_computed_again(old, with_bank, engine, monkeypatch, finished):
-    identity = Encoder(open_models("mvso")[0].cnns(), "loss2/fc_expand", engine).identity
+@pytest.mark.parametrize(
+    "finished, options", [(True, []), (False, []), (True, ["--blob", "loss2/fc_expand"])]
+)
+def test_features_are_not_computed_again(old, with_bank, engine, monkeypatch, finished, options):
+    named = Encoder(open_models("mvso")[0].cnns(), "loss2/fc_expand", engine).identity
+    identity = named if options else fingerprint([DEFAULT_BLOB_IDENTITY], *engine.numerics)
     chunk, rows = f"{fingerprint(identity, old_checksum(PHOTOS))[:32]}.npz", np.load("f.npy")
     if finished:
         Path(".f.npy.job").write_text(fingerprint(PHOTOS, [chunk], old_checksum(["f.npy", "f.rows.txt"])))
@@ -88,7 +108,7 @@ def test_features_are_not_computed_again(old, with_bank, engine, monkeypatch, fi
         np.savez(f".f.npy.chunks/{chunk}", rows=rows, causes=np.array([""] * 3))
     monkeypatch.delattr(Encoder, "encode")
     for _ in range(2):
-        with_bank("features", "photos", "--blob", "loss2/fc_expand", "--out", "f.npy")
+        with_bank("features", "photos", *options, "--out", "f.npy")
         assert np.array_equal(np.load("f.npy"), rows)
 
 
