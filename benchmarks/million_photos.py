@@ -1,57 +1,46 @@
-"""Time and peak memory of `pysenti detect --out` on a long list, with random scores in place of the net.
+"""Time, peak memory and disk of `pysenti detect --out` on a long list, and of running it again.
 
-Usage: python benchmarks/million_photos.py MODEL MVSO_SCORES_FOLDER [PHOTOS]
-The listed photos do not exist and are never opened: this measures the list, the journal and the output.
+Usage: python benchmarks/million_photos.py [PHOTOS]
+The listed photos do not exist. Random features stand in for the encoder's, and a hash of each name for that
+of its file. So this measures the list, the shipped bank, the journal and the output.
 """
 
 from __future__ import annotations
 
-import os
 import sys
 import tempfile
-import time
-from itertools import cycle
 from pathlib import Path
 
+from side_by_side import measure
 
-def detect(arguments: list[str]) -> None:
-    import numpy as np
+DETECT = """
+import numpy as np, xxhash
+from pysenti.analysis import result_file
+from pysenti.cli import main
+from pysenti.encoders.encoder import Encoder
 
-    from pysenti.cli import main
-    from pysenti.encoders.encoder import Encoder
-
-    def random_scores(encoder, photos):
-        classes = sum(cnn.shape(encoder.blob)[0] for cnn in encoder.cnns)
-        rows = np.random.RandomState(0).dirichlet(np.full(classes, 0.1), 64).astype(np.float32)
-        return (row for _, row in zip(photos, cycle(rows)))
-
-    Encoder.__call__ = random_scores
-    main(["detect", *arguments], standalone_mode=False)
-
-
-def measure(step: str, arguments: list[str]) -> None:
-    start = time.perf_counter()
-    if not (child := os.fork()):
-        detect(arguments)
-        os._exit(0)
-    _, status, usage = os.wait4(child, 0)
-    if status:
-        sys.exit(f"{step} failed")
-    seconds, processor = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    print(f"{step}: {seconds:.0f} s, {processor:.0f} s of CPU, {usage.ru_maxrss / 1024:.0f} MiB", flush=True)
+random = np.random.default_rng(0)
+Encoder.cached = lambda encoder, photos: (random.standard_normal(encoder.size, "f4") / 32 for _ in photos)
+result_file.content_ids = lambda paths: (xxhash.xxh3_128_hexdigest(path.encode()) for path in paths)
+main()
+"""
 
 
-def main(model: str, scores: str, photos: str = "1000000") -> None:
+def main(photos: str = "1000000") -> None:
     with tempfile.TemporaryDirectory() as folder:
         listed, out = Path(folder, "photos.txt"), Path(folder, "out.csv")
-        with listed.open("w") as file:
-            file.writelines(
-                f"{folder}/flickr/{n % 1000:03}/{n:011}_0123456789.jpg\n" for n in range(int(photos))
-            )
-        for step in ("first run", "resume"):
-            measure(step, [str(listed), "--model", model, "--scores", scores, "--out", str(out)])
-        for file in (out, out.with_name(".out.csv.journal")):
-            print(f"{file.name}: {file.stat().st_size / 1e6:.0f} MB")
+        files = (out, out.with_name(".out.csv.journal"))
+        for step, count in (("first run", int(photos)), ("again, with one photo more", int(photos) + 1)):
+            with listed.open("w") as file:
+                file.writelines(
+                    f"{folder}/flickr/{n % 1000:03}/{n:011}_0123456789.jpg\n" for n in range(count)
+                )
+            before = {path.stat().st_ino for path in files if path.exists()}
+            run = measure([sys.executable, "-c", DETECT, "detect", listed, "--out", out])
+            print(f"{step}: {run.seconds:.0f} s, {run.peak_megabytes:.0f} MB of memory")
+            for path in files:
+                how = "added to in place" if path.stat().st_ino in before else "a new file"
+                print(f"  {path.name}: {path.stat().st_size / 1e6:.1f} MB, {how}", flush=True)
 
 
 if __name__ == "__main__":

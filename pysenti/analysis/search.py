@@ -18,7 +18,7 @@ from pysenti.photos.decoding import Photo, UnreadablePhoto
 
 def clip_encoder(engine: str | None, gpu: str | int | None, precision: str) -> Encoder:
     """That of the shipped models, so that it finds the features that they have cached."""
-    chosen = choose_engine(engine, gpu, precision)
+    chosen = choose_engine(engine, gpu, precision, "classes")
     return Encoder([backbone_cnn("clip")], None, chosen)
 
 
