@@ -53,7 +53,7 @@ lint: .envs/torch/tools
 	.envs/torch/bin/mypy
 
 ## make bench [JOBS="caption score"] [PHOTOS=dir] [CAFFENET=dir] [INCEPTION=dir] [SCALING=1]   time each job beside its peers
-bench: tools
+bench: tools .envs/peers/ready
 	$(if $(HAS_CAFFE),,$(error The peers need packaged Caffe and OpenVINO, so x86-64 Linux))
 	.envs/torch/bin/python benchmarks/suite.py $(call given,JOBS) $(if $(call given,SCALING),--scaling) \
 		$(call option,--photos,PHOTOS) $(call option,--caffenet,CAFFENET) $(call option,--inception,INCEPTION)
@@ -103,6 +103,12 @@ shipped: .envs/torch/installed
 	.envs/torch/bin/python -m pysenti.experiments.shipped.captioner $(call quoted,DATA)
 
 # The environments.
+# The benchmark's peers need torchvision, which must match its own release of PyTorch.
+.envs/peers/ready:
+	$(PYTHON) -m venv .envs/peers
+	.envs/peers/bin/python -m pip install --quiet torch==2.14.1 torchvision==0.29.1 open_clip_torch transformers num2words openvino
+	touch $@
+
 .envs/caffe/unpacked: scripts/install_caffe.py
 	$(if $(HAS_CAFFE),,$(error There is no packaged Caffe for this machine; use ENGINE=torch))
 	rm -rf .envs/caffe

@@ -16,7 +16,7 @@ from pathlib import Path
 from side_by_side import CAFFE, installed, measure
 
 from pysenti.experiments.label_lists import LabelledPhotos
-from pysenti.experiments.shin.classifiers.prepare import EPOCHS
+from pysenti.experiments.shin.classifiers.experiment import EPOCHS
 from pysenti.formats.prototxt import read_net, read_solver, write_prototxt
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import subprocess
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
@@ -10,22 +11,23 @@ from pathlib import Path
 from typing import Callable
 
 import numpy as np
-from material import Material
-from side_by_side import CAFFE, ROOT, TORCH, Measurement, measure
+from material import BATCHES, TWELVE_MEGAPIXELS, USUAL, Material
+from side_by_side import CAFFE, PEERS, ROOT, TORCH, Measurement, measure
 from workloads import pace, workloads, write_solver
 
-from pysenti.engines.torch.devices import settle_precision
-from pysenti.formats.prototxt import read_net
+from pysenti.base.files import cache_folder
+from pysenti.engines import choose_engine
 from pysenti.formats.shapes import infer_shapes
-from pysenti.models.folder import SHIPPED
+from pysenti.models.folder import SHIPPED_BANK, ModelFolder
 
-PEERS = ROOT / "benchmarks/peers"
+SCRIPTS = ROOT / "benchmarks/peers"
 DECODE = """
 import sys, numpy
 from pysenti import Captioner
-for result in Captioner.load().describe(numpy.load(sys.argv[1]), insert="paper", beam=3):
+for result in Captioner.load(sys.argv[1]).describe(numpy.load(sys.argv[2]), insert="paper", beam=3):
     print(result["caption"])
 """
+VLM_PHOTOS = 16
 Timer = Callable[[int], Measurement]  # of a job of that size
 
 
@@ -45,26 +47,75 @@ def operations(net) -> float:
     return sum(2 * prod(step.tops[0]) * prod(step.params[0][1:]) for step in steps)
 
 
+def afresh(*command: object) -> Measurement:
+    """With no photo's features in the cache, which during the benchmark is not the user's."""
+    shutil.rmtree(cache_folder() / "features", ignore_errors=True)
+    return measure(command)
+
+
 def photo_job(
-    material: Material, command: str, model: Path, size: int, batch: int, on_caffe: bool = False
+    material: Material,
+    command: str,
+    model: Path | None,
+    size: int,
+    programs: Path,
+    pixels: tuple[int, int] = USUAL,
 ) -> Job:
     def ours(count: int) -> Measurement:
         out = ["--out", material.folder / "features.npy", "--overwrite"] if command == "features" else []
-        program = (CAFFE if on_caffe else TORCH) / "pysenti"
-        return measure([program, command, material.photos(count), "--model", model, *out])
-
-    def peer(tool: str, count: int) -> Measurement:
-        python = (CAFFE if tool == "pycaffe" else TORCH) / "python"
-        return measure([python, PEERS / "run_cnns.py", tool, model, material.photos(count), batch])
+        return afresh(
+            programs / "pysenti",
+            command,
+            material.photos(count, pixels),
+            *out,
+            *["--model", model] * bool(model),
+        )
 
     ours(1)  # which converts the net, as a user's first command does
-    tools = [] if command == "features" else ["pycaffe"] if on_caffe else ["pytorch", "openvino"]
-    net = read_net(model / ("object.prototxt" if command == "caption" else "bank.prototxt"))
-    results = {"caption": "captions", "detect": "classes", "features": ""}[command]
-    precision = "fp32" if on_caffe else settle_precision("auto", (), results)
-    return Job(
-        "photos", size, ours, {tool: partial(peer, tool) for tool in tools}, precision, operations(net)
-    )
+    network = ModelFolder.open(model or SHIPPED_BANK).cnns()[0].network
+    results = {"detect": "classes", "features": ""}.get(command, "captions")
+    precision = "fp32" if programs == CAFFE else choose_engine(results=results).for_network(network).precision
+    return Job("photos", size, ours, {}, precision, operations(network.net))
+
+
+def cnn_peer(material: Material, tool: str, model: Path, batch: int) -> Timer:
+    command = [(CAFFE if tool == "pycaffe" else TORCH) / "python", SCRIPTS / "run_cnns.py", tool, model]
+    return lambda count: measure([*command, material.photos(count), batch])
+
+
+def cnn_job(material: Material, net: str, size: int, programs: Path = TORCH) -> Job:
+    command, model = ("caption", material.captioner()) if net == "vgg" else ("detect", material.bank(net))
+    tools = ["pycaffe"] if programs == CAFFE else ["pytorch", "openvino"]
+    peers = {tool: cnn_peer(material, tool, model, BATCHES[net]) for tool in tools}
+    return replace(photo_job(material, command, model, size, programs), peers=peers)
+
+
+def describe_job(material: Material, size: int, pixels: tuple[int, int] = USUAL) -> Job:
+    """The peers on CLIP only embed. SmolVLM's pace is taken on a few photos, without its start-up."""
+
+    def embedding(python: Path, *script: Path) -> Timer:
+        def run(count: int) -> Measurement:
+            return measure(
+                [python / "python", *script, material.photos(count, pixels), material.folder / "rows.npy"]
+            )
+
+        run(1)  # so that it too finds its files in memory
+        return run
+
+    def captioning(count: int) -> Measurement:
+        done = measure([PEERS / "python", SCRIPTS / "smolvlm_caption.py", material.photos(VLM_PHOTOS)])
+        return replace(done, working_seconds=float(done.output.split()[-1]) * count / VLM_PHOTOS)
+
+    peers = {"open_clip": embedding(PEERS, SCRIPTS / "open_clip_embed.py")}
+    if pixels == USUAL:
+        peers["openvino"] = embedding(TORCH, SCRIPTS / "openvino_embed.py", material.clip_for_openvino())
+        peers["SmolVLM"] = captioning
+    return replace(photo_job(material, "describe", None, size, TORCH, pixels), peers=peers)
+
+
+def describe_on_caffe_job(material: Material) -> Job:
+    peer = cnn_peer(material, "pycaffe", material.clip_for_pycaffe(), BATCHES["clip"])
+    return replace(photo_job(material, "describe", None, 192, CAFFE), peers={"pycaffe": peer})
 
 
 def training_job(material: Material, name: str) -> Job:
@@ -84,27 +135,27 @@ def training_job(material: Material, name: str) -> Job:
 
     peers = {
         "caffe train": timer(CAFFE / "caffe", "train", "-solver"),
-        "pytorch": timer(TORCH / "python", PEERS / "stock_train.py", name),
+        "pytorch": timer(TORCH / "python", SCRIPTS / "stock_train.py", name),
     }
     ours = timer(TORCH / "pysenti", "train", "-solver")
     write_solver(work, material.folder / f"train-{name}", 1, 1)  # the net's shapes follow from its LMDB
     # How much of the LSTM's padding is skipped varies, so its work is not counted.
     unit, done_for_each = ("captions", 0) if name == "lstm" else ("photos", 3 * operations(work.net) / batch)
-    return Job(unit, 4 * work.stretch * batch, ours, peers, settle_precision("auto", ()), done_for_each)
+    if name == "anp-clip":  # whose one layer passes no gradient down
+        done_for_each *= 2 / 3
+    return Job(unit, 4 * work.stretch * batch, ours, peers, choose_engine().precision, done_for_each)
 
 
 def decoding_job(material: Material) -> Job:
-    known = material.folder / "fc7.npy"
-    measure([TORCH / "pysenti", "features", material.photos(100), "--out", known, "--overwrite"])
-
     def timer(*command: object) -> Timer:
         def run(count: int) -> Measurement:
-            np.save(material.folder / "rows.npy", np.resize(np.load(known), (count, 4096)))
-            return measure([CAFFE / "python", *command, material.folder / "rows.npy"])
+            rows = np.random.RandomState(0).exponential(size=(count, 2 * 4096))
+            np.save(material.folder / "rows.npy", rows.astype(np.float32))
+            return measure([CAFFE / "python", *command, material.captioner(), material.folder / "rows.npy"])
 
         return run
 
-    return Job("photos", 1000, timer("-c", DECODE), {"pycaffe": timer(PEERS / "pycaffe_decode.py", SHIPPED)})
+    return Job("photos", 384, timer("-c", DECODE), {"pycaffe": timer(SCRIPTS / "pycaffe_decode.py")})
 
 
 def lmdb_job(material: Material, raw: bool, labels: int) -> Job:
@@ -125,39 +176,69 @@ def lmdb_job(material: Material, raw: bool, labels: int) -> Job:
             [CAFFE / "compute_image_mean", out, out / "mean.binaryproto"],
         )
 
-    return Job("photos", 3000, partial(run, True), {"Caffe's tools": partial(run, False)})
+    return Job("photos", 2000, partial(run, True), {"Caffe's tools": partial(run, False)})
 
 
 def scoring_job(material: Material) -> Job:
     def timer(*command: object) -> Timer:
         return lambda count: measure([*command, *material.captions(max(count, 2))])  # CIDEr needs two photos
 
-    peer = timer(TORCH / "python", PEERS / "coco_score.py")
-    return Job("captions", 40_000, timer(TORCH / "pysenti", "score", "--no-meteor"), {"pycocoevalcap": peer})
+    peer = timer(TORCH / "python", SCRIPTS / "coco_score.py")
+    return Job("captions", 20_000, timer(TORCH / "pysenti", "score", "--no-meteor"), {"pycocoevalcap": peer})
 
 
-def start_job(material: Material, programs: Path, caption: bool) -> Job:
-    command = [programs / "pysenti", *(["caption", material.photos(1)] if caption else ["--help"])]
-    measure(command)
-    return Job("commands", 1, lambda count: measure(*[command] * count))
+def start_job(material: Material, command: str, programs: Path = TORCH) -> Job:
+    """The quickest of three runs, on a photo that the cache does not know."""
+    words = {"--help": [], "search": ["a cat", material.photos(1)]}.get(command, [material.photos(1)])
+
+    def run(count: int) -> Measurement:
+        runs = (afresh(programs / "pysenti", command, *words) for _ in range(3))
+        return min(runs, key=lambda done: done.seconds)
+
+    return Job("command", 1, run)
+
+
+def demo_job(material: Material) -> Job:
+    """From a clone of the last commit. The installers' caches and Hugging Face's are kept, but not ours."""
+
+    def run(count: int) -> Measurement:
+        clone = material.folder / "clone"
+        shutil.rmtree(clone, ignore_errors=True)
+        subprocess.run(["git", "clone", "--quiet", ROOT, clone], check=True)
+        plain = ["env", "-u", "MAKEFLAGS", "-u", "MAKELEVEL", f"PYSENTI_CACHE={clone / 'cache'}"]
+        done = measure([*plain, "make", "-C", clone, "demo"])
+        shutil.rmtree(clone)
+        return done
+
+    return Job("command", 1, run)
 
 
 JOBS: dict[str, Callable[[Material], Job]] = {
-    "caption": lambda made: photo_job(made, "caption", made.captioner(), 300, batch=8),
-    "caption-caffe": lambda made: photo_job(made, "caption", made.captioner(), 48, batch=8, on_caffe=True),
-    "detect-caffenet": lambda made: photo_job(made, "detect", made.bank("caffenet"), 2000, batch=32),
-    "detect-inception": lambda made: photo_job(made, "detect", made.bank("inception"), 1000, batch=4),
-    "detect-caffenet-caffe": lambda made: photo_job(made, "detect", made.bank("caffenet"), 400, 32, True),
-    "detect-inception-caffe": lambda made: photo_job(made, "detect", made.bank("inception"), 100, 4, True),
-    "features": lambda made: photo_job(made, "features", made.bank("caffenet"), 1000, batch=32),
-    **{f"train-{name}": partial(training_job, name=name) for name in ("caffenet", "inception", "lstm")},
+    "describe": partial(describe_job, size=1000),
+    "describe-12mp": partial(describe_job, size=192, pixels=TWELVE_MEGAPIXELS),
+    "describe-caffe": describe_on_caffe_job,
+    "detect-caffenet": partial(cnn_job, net="caffenet", size=2000),
+    "detect-inception": partial(cnn_job, net="inception", size=1000),
+    "detect-caffenet-caffe": partial(cnn_job, net="caffenet", size=512, programs=CAFFE),
+    "detect-inception-caffe": partial(cnn_job, net="inception", size=192, programs=CAFFE),
+    "caption-vgg": partial(cnn_job, net="vgg", size=64),
+    "caption-vgg-caffe": partial(cnn_job, net="vgg", size=16, programs=CAFFE),
+    "features": lambda made: photo_job(made, "features", made.bank("caffenet"), 1000, TORCH),
+    **{
+        f"train-{name}": partial(training_job, name=name)
+        for name in ("caffenet", "inception", "lstm", "anp-clip")
+    },
     "decode": decoding_job,
     "lmdb-jpeg": partial(lmdb_job, raw=False, labels=1),
     "lmdb-raw": partial(lmdb_job, raw=True, labels=1),
     "lmdb-jpeg-2-labels": partial(lmdb_job, raw=False, labels=2),
     "lmdb-raw-2-labels": partial(lmdb_job, raw=True, labels=2),
     "score": scoring_job,
-    "help": partial(start_job, programs=TORCH, caption=False),
-    "one-photo": partial(start_job, programs=TORCH, caption=True),
-    "one-photo-caffe": partial(start_job, programs=CAFFE, caption=True),
+    "help": partial(start_job, command="--help"),
+    **{
+        f"one-{name}": partial(start_job, command=name)
+        for name in ("caption", "detect", "describe", "search")
+    },
+    "one-describe-caffe": partial(start_job, command="describe", programs=CAFFE),
+    "demo": demo_job,
 }

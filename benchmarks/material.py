@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import random
 import shutil
 import sys
@@ -11,18 +10,20 @@ from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from PIL import Image
+from side_by_side import PEERS, ROOT, measure
 
 from pysenti.base.files import make_once, write_text
-from pysenti.captioning.vocabulary import Vocabulary
-from pysenti.encoders.backbones import BACKBONES
-from pysenti.encoders.encoder import FEATURE_BLOB, Cnn, backbone_cnn
-from pysenti.engines.torch.int8 import openvino
-from pysenti.engines.torch.onnx_export import export_onnx
+from pysenti.captioning.vocabulary import END, Vocabulary
+from pysenti.encoders.backbones import BACKBONES, backbone_cnn
+from pysenti.encoders.cnn import Cnn
+from pysenti.engines.openvino.inference import Model, nodes_of, ops
 from pysenti.experiments.mvso.nets import bank_net
-from pysenti.formats.nets import cut
+from pysenti.experiments.shin.captions.net import captioner_net
+from pysenti.formats.nets import cut, output_names, resolve
 from pysenti.formats.network import Network
 from pysenti.models.folder import ModelFolder, write_cnn, write_network, write_settings
 from pysenti.photos.decoding import Preprocessing
@@ -33,8 +34,11 @@ from stock_nets import StockCnn
 
 from tests.small_models import random_weights
 
-DISTINCT_PHOTOS = 1000  # a larger folder repeats them
+USUAL, TWELVE_MEGAPIXELS = (500, 400), (4000, 3000)
+DISTINCT_PHOTOS = {USUAL: 500, TWELVE_MEGAPIXELS: 12}  # a larger folder repeats their pixels
+GRAIN = 4  # levels of 255. It gives an enlarged photo the 3 or 4 MB of a camera's
 ENGLISH_ANPS = 4342
+BATCHES = {"vgg": 8, "caffenet": 32, "inception": 4, "clip": 8}  # for the peers
 
 
 @dataclass(frozen=True)
@@ -43,31 +47,48 @@ class Material:
     source: Path  # of photos
     trained: dict[str, Path | None]  # banks, by architecture
 
-    def photos(self, count: int) -> Path:
-        """A folder of 500 x 400 JPEGs: parts of the source's photos."""
+    def photos(self, count: int, size: tuple[int, int] = USUAL) -> Path:
+        """A folder of JPEGs: parts of the source's photos. No two files are equal, so no cache helps."""
 
         def draw(draft: Path) -> None:
             draft.mkdir()
             chance = random.Random(0)
-            for number, path in enumerate(islice(cycle(photo_paths([self.source])), DISTINCT_PHOTOS)):
+            grain = (
+                np.random.RandomState(0).normal(0, GRAIN, size[::-1]).astype(np.int8)[..., None].repeat(3, 2)
+            )
+            for number, path in enumerate(islice(cycle(photo_paths([self.source])), DISTINCT_PHOTOS[size])):
                 with Image.open(path) as photo:
                     left, top, right, bottom = (chance.uniform(0, 0.15) * side for side in photo.size * 2)
                     box = (left, top, photo.width - right, photo.height - bottom)
-                    photo.convert("RGB").resize((500, 400), box=box).save(draft / f"{number}.jpg", quality=90)
+                    pixels = np.asarray(photo.convert("RGB").resize(size, box=box))
+                pixels = pixels if size == USUAL else cv2.add(pixels, grain, dtype=cv2.CV_8U)
+                Image.fromarray(pixels).save(draft / f"{number}.jpg", quality=90)
 
-        def link(draft: Path) -> None:
+        def repeat(draft: Path) -> None:
             draft.mkdir()
-            for number in range(count):
-                os.link(
-                    self._made("photos", draw) / f"{number % DISTINCT_PHOTOS}.jpg", draft / f"{number}.jpg"
-                )
+            for number, path in zip(
+                range(count), cycle(sorted(self._made(f"photos-{size[0]}", draw).iterdir()))
+            ):
+                (draft / f"{number}.jpg").write_bytes(path.read_bytes() + b"%d" % number)
 
-        return self._made(f"photos-{count}", link)
+        return self._made(f"photos-{size[0]}-{count}", repeat)
+
+    def clip_for_pycaffe(self) -> Path:
+        def write(draft: Path) -> None:
+            draft.mkdir()
+            write_settings(draft, "encoder", cnns=[write_cnn(draft, "clip", backbone_cnn("clip"))])
+
+        return self._made("clip-caffe", write)
+
+    def clip_for_openvino(self) -> Path:
+        convert = [PEERS / "python", ROOT / "benchmarks/peers/open_clip_embed.py"]
+        return self._made("clip-openvino", lambda draft: measure([*convert, draft / "clip.xml"])) / "clip.xml"
 
     def captioner(self) -> Path:
-        """Two VGG19s with one trunk, as the Sentiment system has, and the shipped LSTM.
+        """Two VGG19s with one trunk, as the Sentiment system has, and the paper's LSTM.
 
         They are VGG16 with three more convolutions that pass their input on, and cost as much as any.
+        The LSTM has random weights, and every sentence runs to the limit of 20 words.
         """
 
         def write(draft: Path) -> None:
@@ -76,24 +97,26 @@ class Material:
             for name, width in (("conv3_4", 256), ("conv4_4", 512), ("conv5_4", 512)):
                 weights[name] = [np.zeros((width, width, 3, 3), np.float32), np.zeros(width, np.float32)]
                 weights[name][0][:, :, 1, 1] = np.eye(width)
-            net = cut(BACKBONES["vgg19"].net(), vgg16.one_photo(), [FEATURE_BLOB])
+            net = cut(BACKBONES["vgg19"].net(), vgg16.one_photo(), [vgg16.blob])
             second = {**weights, "fc7": [1.01 * blob for blob in weights["fc7"]]}
             cnns = [
-                _write_for_all(draft, name, replace(vgg16, network=Network.checked(net, own, draft)))
+                _write_for_all(
+                    draft, name, replace(vgg16, network=Network.checked(net, own, draft)), BATCHES["vgg"]
+                )
                 for name, own in (("object", weights), ("sentiment", second))
             ]
-            decoder = shipped.network("decoder.prototxt", "decoder.caffemodel")
-            decoder.net.layer[0].input_param.shape[0].dim[1] *= 2
-            decoder.weights["embed_photo"][0] = np.tile(decoder.weights["embed_photo"][0], 2) / 2
+            words = Vocabulary.load(Path(shutil.copy(shipped.file("vocabulary.json"), draft))).words
+            step = resolve(captioner_net(2 * 4096, len(words)), stages=["step"])
+            decoder = Network(step, random_weights(step))
+            decoder.weights["predict"][1][END] = -100
+            decoder.weights["predict"][0] = decoder.weights["embed_word"][0]
             write_network(draft, "decoder", decoder)
-            shutil.copy(shipped.file("vocabulary.json"), draft)
-            search = {key: shipped.settings[key] for key in ("beam", "length_power")}
-            write_settings(draft, "captioner", cnns=cnns, insert="paper", **search)
+            write_settings(draft, "captioner", cnns=cnns, insert="paper", beam=3, length_power=0.5)
 
         return self._made("captioner", write)
 
     def bank(self, architecture: str) -> Path:
-        """A trained bank, or the report's English net with random weights, which has few close calls."""
+        """A trained bank, or the report's English net with random weights."""
 
         def write(draft: Path) -> None:
             cnn = (
@@ -103,7 +126,10 @@ class Material:
             )
             mean = cnn.preprocessing.mean.mean(axis=(1, 2), keepdims=True)
             entry = _write_for_all(
-                draft, "bank", replace(cnn, preprocessing=replace(cnn.preprocessing, mean=mean))
+                draft,
+                "bank",
+                replace(cnn, preprocessing=replace(cnn.preprocessing, mean=mean)),
+                BATCHES[architecture],
             )
             write_text(
                 draft / "labels.txt", "".join(f"class_{number}\n" for number in range(*cnn.shape("prob")))
@@ -145,11 +171,16 @@ class Material:
         return self.folder / name
 
 
-def _write_for_all(folder: Path, name: str, cnn: Cnn) -> dict:
+def _write_for_all(folder: Path, name: str, cnn: Cnn, batch: int) -> dict:
     """The same weights in Caffe's, PyTorch's and OpenVINO's formats."""
-    export_onnx(cnn.network, folder / "net.onnx", {})
-    openvino().save_model(openvino().Core().read_model(folder / "net.onnx"), folder / f"{name}.xml", False)
-    (folder / "net.onnx").unlink()
+    from openvino import save_model  # after pysenti's runtime, which turns its reports off
+
+    folder.mkdir(exist_ok=True)
+    photos = {cnn.input_blob: (batch, *cnn.shape(cnn.input_blob))}
+    batched = cnn.network.between(photos, output_names(cnn.network.net))
+    inputs, blobs = nodes_of(batched)
+    results = [ops.result(blobs[blob]) for blob in output_names(cnn.network.net)]
+    save_model(Model(results, list(inputs.values())), folder / f"{name}.xml", False)
     with torch.device("meta"):
         names = StockCnn(cnn.network.net).state_dict()
     blobs = (torch.tensor(blob) for layer in cnn.network.weights.values() for blob in layer)

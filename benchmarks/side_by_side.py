@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ from pathlib import Path
 from typing import Sequence
 
 ROOT = Path(__file__).resolve().parent.parent
-CAFFE, TORCH = ROOT / ".envs/caffe/bin", ROOT / ".envs/torch/bin"
+CAFFE, TORCH, PEERS = (ROOT / ".envs" / name / "bin" for name in ("caffe", "torch", "peers"))
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every command would compile its source again
 # A child inherits its parent's peak memory, so a small process starts it.
 WATCH = r"""
 import resource, subprocess, sys, time
@@ -26,7 +28,7 @@ class Measurement:
     peak_megabytes: float  # resident, mapped files included, of the largest single process
     output: str = ""
     log: str = ""
-    working_seconds: float = 0  # of a training: its size at the log's pace
+    working_seconds: float = 0  # without start-up: for a training, its size at the log's pace
 
 
 def installed(program: str) -> Path:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 import tempfile
 import timeit
+import traceback
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -15,7 +18,9 @@ from jobs import JOBS, Job
 from material import Material
 from side_by_side import ROOT
 
-from pysenti.engines.torch.devices import settle_precision
+from pysenti.base.files import cache_folder
+from pysenti.encoders.backbones import BACKBONES
+from pysenti.engines import choose_engine
 from pysenti.engines.torch.placement import DTYPES
 
 SIDE = 2048
@@ -55,6 +60,19 @@ def at_three_sizes(job: Job) -> list[str]:
     return [f"{size:,}: {run.seconds:.1f} s, {run.peak_megabytes:,.0f} MB" for size, run in runs]
 
 
+def use_own_cache(folder: Path) -> None:
+    """Jobs empty it of features. Only the converted backbones are shared with the user's."""
+    folder.mkdir(exist_ok=True)
+    for path in [
+        BACKBONES["clip"].caffemodel(),
+        *cache_folder().glob("timm--*"),
+        *cache_folder().glob("clip-text"),
+    ]:
+        if not (folder / path.name).exists():
+            (folder / path.name).symlink_to(path)
+    os.environ["PYSENTI_CACHE"] = str(folder)
+
+
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(list(JOBS)))
 @click.option("--photos", type=FOLDER, help="By default, the demo's.")
@@ -63,21 +81,26 @@ def at_three_sizes(job: Job) -> list[str]:
 @click.option(
     "--scaling", is_flag=True, help="Time pysenti alone: one item, the usual size and ten times that."
 )
+@click.option("--share", default=1.0, help="Of each job's usual size, for a quick trial.")
 @click.option(
     "--keep", type=click.Path(path_type=Path), help="Keep the models and photos here for next time."
 )
 def main(
-    names: tuple[str, ...], photos: Path | None, scaling: bool, keep: Path | None, **trained: Path
+    names: tuple[str, ...],
+    photos: Path | None,
+    scaling: bool,
+    share: float,
+    keep: Path | None,
+    **trained: Path,
 ) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if not photos:
             photos = Path(scratch, "samples")
             subprocess.run([sys.executable, ROOT / "scripts/demo_photos.py", photos], check=True)
-        material = Material(keep or Path(scratch), photos, trained)
+        material = Material((keep or Path(scratch)).absolute(), photos, trained)
         material.folder.mkdir(parents=True, exist_ok=True)
-        native = dict.fromkeys(
-            ["fp32", settle_precision("auto", ()), settle_precision("auto", (), "classes")]
-        )
+        use_own_cache(material.folder / "cache")
+        native = dict.fromkeys(["fp32", choose_engine().precision, "int8"])
         peaks = (f"{peak(precision) / 1e9:.0f} in {precision}" for precision in native)
         print(f"Matrix products peak at these billions of operations a second: {', '.join(peaks)}\n")
         header = (
@@ -86,9 +109,17 @@ def main(
             else ["size", "pysenti", "MB", "of the peak", "peers", "ratio"]
         )
         print(f"| job | {' | '.join(header)} |\n|{' --- |' * (len(header) + 1)}")
+        failed = False
         for name in names or JOBS:
-            cells = (at_three_sizes if scaling else beside_peers)(JOBS[name](material))
+            try:
+                job = JOBS[name](material)
+                job = replace(job, size=max(1, int(share * job.size)))
+                cells = (at_three_sizes if scaling else beside_peers)(job)
+            except (Exception, SystemExit):  # the other rows still count
+                traceback.print_exc()
+                failed, cells = True, ["failed"]
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    sys.exit(failed)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The nets, LMDBs and solvers that training is timed on.
 
 Photos are JPEG records, as a bank's are. Captions are random words, with Flickr8k's lengths.
+Features are random.
 """
 
 from __future__ import annotations
@@ -14,11 +15,11 @@ from typing import Callable
 import cv2
 import numpy as np
 
-from data_tools.image_lmdb import JPEG_OPTIONS
-from pysenti.encoders.encoder import CALIBRATION_PHOTOS
+from pysenti.encoders.cnn import CALIBRATION_PHOTOS
 from pysenti.experiments.shin.captions.net import captioner_net
 from pysenti.experiments.shin.captions.records import caption_rows
 from pysenti.formats.nets import output_names, resolve
+from pysenti.formats.photo_lmdb import JPEG_OPTIONS
 from pysenti.formats.prototxt import packaged_net, packaged_solver, write_prototxt
 from pysenti.formats.records import array_record, record_key, write_records
 from pysenti.formats.schema import TRAIN, Datum, Message
@@ -34,6 +35,7 @@ class Workload:
     batch: int
     stretch: int  # iterations between two lines of the log
     items_per_record: int = 1
+    records: int = 300
 
 
 def classifier(name: str, batch: int) -> Workload:
@@ -70,11 +72,21 @@ def captioner() -> Workload:
     )
 
 
+def bank_on_features() -> Workload:
+    def record() -> bytes:
+        row = RANDOM.normal(size=1024)
+        return array_record(row / np.linalg.norm(row), RANDOM.randint(4342))
+
+    net = resolve(packaged_net("anp_clip"), TRAIN)
+    return Workload(net, "anp_clip", record, net.layer[0].data_param.batch_size, stretch=40, records=20_000)
+
+
 def workloads(scale: int = 1) -> dict[str, Workload]:
     return {
         "caffenet": classifier("caffenet", 64 * scale),
         "inception": classifier("inception", 32 * scale),
         "lstm": captioner(),
+        "anp-clip": bank_on_features(),
     }
 
 
@@ -82,8 +94,10 @@ def write_solver(work: Workload, folder: Path, stretch: int, stretches: int) -> 
     data = work.net.layer[0].data_param
     data.source, data.batch_size = str(folder / "lmdb"), work.batch
     folder.mkdir(exist_ok=True)
-    write_records(folder / "lmdb", ((record_key(n), work.record()) for n in range(300)))
+    write_records(folder / "lmdb", ((record_key(n), work.record()) for n in range(work.records)))
     solver = packaged_solver(work.solver)
+    for field in ("net", "test_iter", "test_interval"):
+        solver.ClearField(field)
     solver.net_param.CopyFrom(work.net)
     solver.display, solver.max_iter = stretch, stretch * (stretches + 1) + 1
     solver.base_lr, solver.snapshot, solver.snapshot_after_train = 1e-5, 0, False

@@ -81,6 +81,7 @@ def openvino():
         queues[-1].set_callback(lambda request, names: show(names, request.get_output_tensor().data))
     for names in groups:
         photos = np.stack([load(name) for name in names])
+        photos = photos.take(range(batch_size), 0, mode="clip") if len(names) < batch_size else photos
         for queue in queues:
             queue.start_async(photos, names)
     for queue in queues:

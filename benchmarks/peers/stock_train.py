@@ -2,7 +2,7 @@
 
 It logs its pace as Caffe does.
 
-Usage: stock_train.py caffenet|inception|lstm SOLVER [DEVICE]
+Usage: stock_train.py caffenet|inception|lstm|anp-clip SOLVER [DEVICE]
 """
 
 import os
@@ -44,6 +44,9 @@ class Records(Dataset):
 if name == "lstm":
     model = StockCaptioner(4500).to(device)
     optimiser = torch.optim.Adam(model.parameters(), 1e-5, fused=True)
+elif name == "anp-clip":
+    model = torch.nn.Linear(1024, 4342).to(device)
+    optimiser = torch.optim.SGD(model.parameters(), 1e-5, momentum=0.9, fused=True)
 else:
     net = resolve(packaged_net(name))
     del net.layer[-1]
@@ -52,6 +55,8 @@ else:
 
 
 def loss_of(values, labels):
+    if name == "anp-clip":
+        return cross_entropy(model(values.flatten(1)), labels)
     if name != "lstm":
         photos = (values - 128.0).contiguous(memory_format=torch.channels_last)
         return sum(cross_entropy(scores, labels) for scores in model(photos))
