@@ -70,7 +70,7 @@ class Describer:
 
     @cached_property
     def _shares_encoder(self) -> bool:
-        return self.captioner.encoder.identity == self.detector.encoder.identity
+        return self.captioner.encoder.quick_identity == self.detector.encoder.quick_identity
 
     def _describe(self, rows: np.ndarray) -> list[dict]:
         return list(map(_merged, self.captioner.describe(rows), self.detector.describe(rows, self.top)))

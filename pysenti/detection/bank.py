@@ -42,7 +42,9 @@ class Bank:
             labels, cnn, shapes = list(words) or model.labels(), model.cnns()[0], head_shapes(model, BANK)
             outputs = prod(shapes.get(SCORE_BLOB, [0]))
             if "noun_prob" in shapes:
-                nouns = [pair["noun"] for pair in _read_pairs(model.in_language(None)).values()]
+                own = model.in_language(None)
+                pairs = words if own.language == model.language else _read_pairs(own)
+                nouns = [pair["noun"] for pair in pairs.values()]
                 noun_starts = (
                     np.sort(np.unique(nouns, return_index=True)[1]) if len(nouns) == outputs else None
                 )

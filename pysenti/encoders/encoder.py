@@ -11,7 +11,7 @@ from typing import Callable, Iterable, Iterator, Sequence
 import numpy as np
 from xxhash import xxh3_128
 
-from pysenti.base.batching import batches
+from pysenti.base.batching import batches, computed_ahead
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import content_ids, fingerprint
 from pysenti.encoders.backbones import backbone_cnn  # noqa: F401
@@ -56,6 +56,12 @@ class Encoder:
         return fingerprint(list(map(Cnn.identity, self.cnns, self.blobs)), *self.engine.numerics)
 
     @cached_property
+    def quick_identity(self) -> str:
+        """As `identity`, by a hash that takes a tenth of the time."""
+        networks = [cnn.identity(blob, xxh3_128) for cnn, blob in zip(self.cnns, self.blobs)]
+        return fingerprint(PIXELS_VERSION, networks, *self.engine.numerics)[:32]
+
+    @cached_property
     def shape(self) -> Shape:
         """Of a row. Blobs are joined along their channels or, if they differ in extent, made flat."""
         shapes = list(map(Cnn.shape, self.cnns, self.blobs))
@@ -75,18 +81,21 @@ class Encoder:
         """A row for each photo, in order, or its error."""
         views = [cnn.preprocessing for cnn in self._viewers]
 
-        loaded = load_ahead(partial(preprocess_for, views), photos, ahead=2 * self.batch_size)
-        for batch in batches((outcome for _, outcome in loaded), self.batch_size):
-            readable = [outcome for outcome in batch if not isinstance(outcome, UnreadablePhoto)]
+        def encoded(batch: list) -> list[np.ndarray | UnreadablePhoto]:
+            readable = [outcome for _, outcome in batch if not isinstance(outcome, UnreadablePhoto)]
             rows = iter(self._forward([np.stack(view) for view in zip(*readable)]) if readable else [])
-            yield from (outcome if isinstance(outcome, UnreadablePhoto) else next(rows) for outcome in batch)
+            return [outcome if isinstance(outcome, UnreadablePhoto) else next(rows) for _, outcome in batch]
+
+        loaded = load_ahead(partial(preprocess_for, views), photos, ahead=self.batch_size)
+        # The caller's Python keeps only one core busy, so the next batch is encoded meanwhile.
+        for rows in computed_ahead(encoded, batches(loaded, self.batch_size), threads=1, ahead=1):
+            yield from rows
 
     __call__ = encode
 
     def cached(self, photos: Iterable[Photo]) -> Iterator[np.ndarray | UnreadablePhoto]:
         """As `encode`, but a file whose content has been encoded before is not decoded again."""
-        networks = [cnn.identity(blob, xxh3_128) for cnn, blob in zip(self.cnns, self.blobs)]
-        with RowStore.open(fingerprint(PIXELS_VERSION, networks, *self.engine.numerics)[:32]) as store:
+        with RowStore.open(self.quick_identity) as store:
             looked_up, ahead = tee(
                 (photo, key, bool(key and key in store)) for photo, key in _with_keys(photos)
             )

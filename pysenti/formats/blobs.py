@@ -136,7 +136,9 @@ def _write_hdf5_weights(path: Path, weights: Weights) -> None:
                 file[f"data/{layer_name}/{index}"] = np.asarray(array, np.float32)
 
 
-def _mapped(path: Path) -> mmap.mmap:
+def _mapped(path: Path) -> mmap.mmap | bytes:
+    if sys.platform == "win32":  # where a mapped snapshot could be neither replaced nor deleted
+        return path.read_bytes()
     with path.open("rb") as file:
         _MAPPED_FILES.add(mapped := mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     return mapped

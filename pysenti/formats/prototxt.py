@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from pysenti.base.files import write_text
 from pysenti.base.text_files import read_text
 from pysenti.formats import installed_caffe
 from pysenti.formats.old_syntax import upgrade_layers
-from pysenti.formats.schema import UNKNOWN, Message, NetParameter, SolverParameter, enum_name
+from pysenti.formats.schema import UNKNOWN, Message, NetParameter, SolverParameter, copied, enum_name
 from pysenti.formats.unknown import unwrap_unknown, wrap_unknown
 
 SOLVER_TYPES = {name.upper(): name for name in ("SGD", "Nesterov", "AdaGrad", "RMSProp", "AdaDelta", "Adam")}
@@ -77,12 +78,18 @@ def _packaged(folder: str, name: str) -> Path:
     return Path(str(import_module(f"pysenti.{folder}").__file__)).with_name(f"{name}.prototxt")
 
 
+@lru_cache(maxsize=16)
+def _parsed(text: str, kind: Message) -> Message:
+    """The parser is slow, and the shipped models have one encoder."""
+    return text_format.Parse(text, kind())
+
+
 def _parse(path: Path, kind: Message) -> Message:
     """What our schema lacks is kept if the installed Caffe's has it."""
     text = read_text(path)
     try:
         if UNKNOWN not in text:  # only we may fill that field, because it is written out unquoted
-            return text_format.Parse(text, kind())
+            return copied(_parsed(text, kind))
         fault = f"'{UNKNOWN}' is a reserved word"
     except text_format.ParseError as error:
         fault = str(error)

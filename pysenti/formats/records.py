@@ -45,7 +45,7 @@ def write_records(folder: Path, records: Iterable[tuple[bytes, bytes]]) -> int:
     """Add (key, record) pairs, in any order, to an LMDB whose map grows as it fills. Returns its length."""
     try:
         with lmdb.open(str(folder), map_size=FIRST_MAP_BYTES, sync=False, lock=False) as database:
-            with (folder / "data.mdb").open("rb") as file, ThreadPoolExecutor(1) as disk:
+            with (folder / "data.mdb").open("r+b") as file, ThreadPoolExecutor(1) as disk:
                 writing = disk.submit(os.fsync, file)
                 for chunk in batches(records, RECORDS_PER_COMMIT):
                     while not _commit(database, chunk):

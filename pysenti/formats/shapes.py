@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 from typing import Iterator, Mapping, Sequence
 
@@ -54,7 +55,12 @@ def infer_shapes(net: Message, given: Mapping[str, Sequence[int]] | None = None)
                 require(name in blobs, f"no earlier layer makes its bottom '{name}'")
             bottoms = [blobs[name] for name in layer.bottom]
             try:
-                (tops, weights), unimplemented = _apply_rule(layer, bottoms, given or {}), ""
+                tops, weights = (
+                    _remembered_rule(type(layer), layer.SerializeToString(), *bottoms)
+                    if bottoms
+                    else _apply_rule(layer, bottoms, given or {})
+                )
+                tops, unimplemented = list(tops), ""
             except Unimplemented as error:
                 if not installed_caffe.is_installed():
                     raise
@@ -135,6 +141,12 @@ def _ask_caffe(layer: Message, bottoms: Shapes) -> Outcome:
     inputs = [input_layer(dict(zip(layer.bottom, bottoms)))] if bottoms else []
     tops, weights = installed_caffe.last_layer_shapes(to_text(NetParameter(layer=[*inputs, layer])))
     return list(map(tuple, tops)), [Weight(tuple(shape), 0) for shape in weights]
+
+
+@lru_cache(maxsize=4096)
+def _remembered_rule(kind: type, layer: bytes, *bottoms: Shape) -> Outcome:
+    """Loading a model shapes the same layers dozens of times."""
+    return _apply_rule(kind.FromString(layer), list(bottoms), {})  # type: ignore[attr-defined]
 
 
 def _apply_rule(layer: Message, bottoms: Shapes, given: Mapping[str, Sequence[int]]) -> Outcome:

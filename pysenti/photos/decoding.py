@@ -6,8 +6,6 @@ import io
 import os
 import threading
 import warnings
-from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from math import ceil
@@ -19,6 +17,7 @@ import simplejpeg
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError, features
 
 from pysenti.base.allocator import keep_freed_memory
+from pysenti.base.batching import computed_ahead
 from pysenti.base.errors import PysentiError
 from pysenti.photos.colours import from_array, in_srgb, to_rgb
 from pysenti.photos.folders import RAW_SUFFIXES, is_heif
@@ -312,11 +311,4 @@ def load_ahead(
         except UnreadablePhoto as error:
             return photo, error
 
-    pending: deque[Future] = deque()
-    with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
-        for photo in photos:
-            pending.append(pool.submit(attempt, photo))
-            if len(pending) > ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+    return computed_ahead(attempt, photos, cv2.getNumberOfCPUs(), ahead)

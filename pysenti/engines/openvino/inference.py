@@ -97,12 +97,14 @@ def _kept(path: Path, compile_part: Callable[[], Any], precision: str) -> Any:
 
 def _runner(program: Any, input_names: Sequence[str], output_names: Sequence[str]) -> BlockRunner:
     requests: list[Any] = []
+    # Some wait in line, so that no core idles while this thread waits for Python's lock.
+    most_requests = 3 * program.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
     in_use = Lock()
 
     def run(blocks: Sequence[Arrays]) -> list[Arrays]:
         results: list[Arrays] = []
         with in_use:
-            while len(requests) < min(len(blocks), program.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")):
+            while len(requests) < min(len(blocks), most_requests):
                 requests.append(program.create_infer_request())
             for place in range(len(blocks) + len(requests)):
                 request = requests[place % len(requests)]

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections import deque
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from itertools import count, islice
-from typing import Callable, Iterator, Sequence
+from itertools import count
+from typing import Iterator, Sequence
 
 import cv2
 import numpy as np
 import torch
 from torch import Tensor
 
+from pysenti.base.batching import computed_ahead
 from pysenti.base.workers import Workers
 from pysenti.engines.torch.graph import Blobs
 from pysenti.engines.torch.operation import is_training
@@ -46,8 +45,8 @@ def feed(
 class _Batches:
     """Batch n of the endless round through a layer's items."""
 
-    def __init__(self, layer: Message, training: bool, workers: Workers, pinned: bool) -> None:
-        self.source, self.training, self.pinned = open_source(layer), training, pinned
+    def __init__(self, layer: Message, training: bool, workers: Workers, device: torch.device) -> None:
+        self.source, self.training, self.device = open_source(layer), training, device
         self.mirrors = layer.transform_param.mirror
         self.seed = torch.initial_seed()
         seed = self.seed if workers.count == 1 else 0  # workers share one order
@@ -67,8 +66,10 @@ class _Batches:
             arrays = [*self._stacked_photos(tops[0], number), np.array(tops[1], np.float32)]
         else:
             arrays = list(map(np.stack, tops))
-        tensors = map(torch.from_numpy, arrays)
-        return [tensor.pin_memory() if self.pinned else tensor for tensor in tensors]
+        if self.device.type != "cuda":
+            return list(map(torch.from_numpy, arrays))
+        with torch.cuda.device(self.device):  # a new thread would pin memory through GPU 0
+            return [torch.from_numpy(array).pin_memory() for array in arrays]
 
     def _stacked_photos(self, photos: Sequence[np.ndarray], number: int) -> list[np.ndarray]:
         """With each one's crop and mirror drawn."""
@@ -84,14 +85,13 @@ class _Batches:
 
 
 def _stream(layer: Message, placement: Placement, training: bool, workers: Workers) -> Iterator[Blobs]:
-    batches = _Batches(layer, training, workers, pinned=placement.device.type == "cuda")
+    batches = _Batches(layer, training, workers, placement.device)
     source, numbers = batches.source, count(workers.rank, workers.count)
     mean = placement.tensor(source.mean.transpose(1, 2, 0)) if isinstance(source, PhotoSource) else None
     # HDF5 items need no decoding, and several threads would each hold a file in memory.
     threads = min(_decoder_count(placement), 1 if mean is None else MAX_DECODERS)
-    for batch in (
-        _read_ahead(batches, numbers, threads, placement.device) if threads else map(batches, numbers)
-    ):
+    # Processes would pass batches through shared memory, of which Docker gives 64 MB.
+    for batch in computed_ahead(batches, numbers, threads, threads) if threads else map(batches, numbers):
         tops = [part.to(placement.device, non_blocking=True) for part in batch]
         if mean is not None:
             tops = [_transformed(layer.transform_param, source.item_shapes[0][1:], mean, *tops[:3]), tops[3]]
@@ -110,18 +110,6 @@ def _transformed(
     if transform.scale != 1:
         values *= transform.scale
     return values.permute(0, 3, 1, 2)
-
-
-def _read_ahead(
-    read: Callable[[int], list[Tensor]], numbers: Iterator[int], threads: int, device: torch.device
-) -> Iterator[list[Tensor]]:
-    """Processes would pass batches through shared memory, of which Docker gives 64 MB."""
-    on_device = (lambda: torch.cuda.set_device(device)) if device.type == "cuda" else None
-    with ThreadPoolExecutor(threads, initializer=on_device) as pool:
-        pending = deque(pool.submit(read, number) for number in islice(numbers, threads))
-        for number in numbers:
-            pending.append(pool.submit(read, number))
-            yield pending.popleft().result()
 
 
 def _decoder_count(placement: Placement) -> int:

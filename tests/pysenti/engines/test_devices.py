@@ -59,3 +59,15 @@ def test_a_full_gpu_is_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(torch.nn.functional, "linear", fail)
     assert "the GPU has too little free memory" in invoke(*training_command(), status=1)
+
+
+def test_a_gpus_decoders_give_the_same_batches_without_shared_memory(tmp_path, monkeypatch):
+    """Docker gives 64 MB of it, on which PyTorch's own loader hangs."""
+    monkeypatch.chdir(tmp_path)
+    trained = []
+    for decoders in (0, 3):
+        monkeypatch.setattr("pysenti.engines.torch.feeding._decoder_count", lambda placement, n=decoders: n)
+        monkeypatch.setattr("multiprocessing.process.BaseProcess.start", None)
+        invoke(*training_command())
+        trained.append((tmp_path / "out/net_iter_60.caffemodel").read_bytes())
+    assert trained[0] == trained[1]
