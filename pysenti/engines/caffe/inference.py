@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import weakref
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
@@ -22,12 +23,14 @@ from typing import Any, Sequence
 from cv2 import getNumberOfCPUs
 
 from pysenti.engines import Engine
-from pysenti.engines.blocks import Arrays, BlockRunner
+from pysenti.engines.blocks import Arrays, BlockRunner, convolves
 from pysenti.engines.caffe.program import LOG_TAIL, failure
+from pysenti.engines.caffe.shortcuts import Pool, Shortcuts
 from pysenti.formats.blobs import release_mapped_weights
+from pysenti.formats.layers.vision import window_of
 from pysenti.formats.network import Network
 from pysenti.formats.prototxt import to_text
-from pysenti.formats.schema import Message, copied
+from pysenti.formats.schema import Message, copied, enum_name
 from pysenti.formats.shapes import infer_shapes
 
 MOST_WORKERS = 8
@@ -39,7 +42,11 @@ _keys = count()
 
 def load(engine: Engine, network: Network, outputs: Sequence[str]) -> BlockRunner:
     size = sum(array.nbytes for arrays in network.weights.values() for array in arrays)
-    key, workers = next(_keys), _workers(engine.own_gpu(), os.getpid())[: max(1, MOST_BYTES // (size + 1))]
+    gpu = engine.own_gpu()
+    workers = _workers(gpu, os.getpid(), gpu is None and convolves(network))[
+        : max(1, MOST_BYTES // (size + 1))
+    ]
+    key, taken = next(_keys), _shortcuts(network.net) if gpu is None and convolves(network) else {}
     stated = {
         name: tuple(shape.dim)
         for name, shape in zip(network.net.layer[0].top, network.net.layer[0].input_param.shape)
@@ -52,7 +59,9 @@ def load(engine: Engine, network: Network, outputs: Sequence[str]) -> BlockRunne
         share = max(1, -(-len(blocks) // len(workers)))
         with ThreadPoolExecutor(len(workers)) as threads:  # Ctrl-C cannot cut a thread's message short
             parts = [
-                threads.submit(worker.run, key, network, outputs, blocks[start : start + share])
+                threads.submit(
+                    worker.run, key, network, (list(outputs), taken), blocks[start : start + share]
+                )
                 for worker, start in zip(workers, range(0, max(1, len(blocks)), share))
             ]
         return [result for part in parts for result in part.result()]
@@ -70,9 +79,7 @@ class _Worker:
         self._process: Any = None
         self._loaded: set[int] = set()
 
-    def run(
-        self, key: int, network: Network, outputs: Sequence[str], blocks: Sequence[Arrays]
-    ) -> list[Arrays]:
+    def run(self, key: int, network: Network, settings: tuple, blocks: Sequence[Arrays]) -> list[Arrays]:
         with self._in_use:
             if not self._process:
                 self._start()
@@ -85,7 +92,7 @@ class _Worker:
                         self._ask("fill", key, name, arrays)
                     release_mapped_weights()
                     self._loaded.add(key)
-                return [self._ask("forward", key, block, list(outputs)) for block in blocks]
+                return [self._ask("forward", key, block, *settings) for block in blocks]
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
                 status, self._process = self._process.wait(), None
                 self._log.seek(0)
@@ -112,13 +119,30 @@ class _Worker:
 
 
 @lru_cache(maxsize=None)
-def _workers(gpu: int | None, parent: int) -> list[_Worker]:
-    """All nets share them. A forked process gets its own."""
+def _workers(gpu: int | None, parent: int, for_cnns: bool) -> list[_Worker]:
+    """CNNs share one set and heads another, so that neither waits. A forked process gets its own."""
     cores = getNumberOfCPUs()
     with suppress(KeyError, ValueError):
         cores = max(1, int(os.environ["OMP_NUM_THREADS"]))
     processes = min(cores, MOST_WORKERS) if gpu is None else 1
     return [_Worker(gpu, cores // processes) for _ in range(processes)]
+
+
+def _shortcuts(net: Message) -> Shortcuts:
+    names = Counter(layer.name for layer in net.layer)
+    taken: dict[str, Pool | None] = {}
+    for step in infer_shapes(net):
+        layer, pooling = step.layer, step.layer.pooling_param
+        if step.unimplemented or layer.type == "Filter":
+            return {}  # it may change its top's shape as it runs
+        if names[layer.name] > 1 or len(layer.top) != 1:
+            continue
+        if layer.type == "ReLU" and not layer.relu_param.negative_slope:
+            taken[layer.name] = None
+        elif layer.type == "Pooling" and enum_name(pooling, "pool") == "MAX" and not pooling.global_pooling:
+            window = window_of(layer, step.bottoms[0])
+            taken[layer.name] = (window.kernel, window.stride, window.pad)
+    return taken
 
 
 def _without_fillers(net: Message) -> Message:

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from pysenti.engines.caffe import shortcuts
 from pysenti.engines.caffe.devices import pycaffe
 
 _nets: dict[int, Any] = {}
@@ -29,12 +30,14 @@ def fill(key: int, layer: str, arrays: list) -> None:
         blob.data[...] = array
 
 
-def forward(key: int, inputs: dict, outputs: list[str]) -> dict:
+def forward(key: int, inputs: dict, outputs: list[str], taken: shortcuts.Shortcuts) -> dict:
     blobs = _nets[key].blobs
     for name, array in inputs.items():
         blobs[name].reshape(*array.shape)
         blobs[name].data[...] = array
-    _nets[key].forward()
+    if taken:
+        _nets[key].reshape()
+    shortcuts.forward(_nets[key], taken)
     return {name: blobs[name].data for name in outputs}
 
 
