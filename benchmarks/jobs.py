@@ -176,7 +176,7 @@ def lmdb_job(material: Material, raw: bool, labels: int) -> Job:
             [CAFFE / "compute_image_mean", out, out / "mean.binaryproto"],
         )
 
-    return Job("photos", 2000, partial(run, True), {"Caffe's tools": partial(run, False)})
+    return Job("photos", 3000, partial(run, True), {"Caffe's tools": partial(run, False)})
 
 
 def scoring_job(material: Material) -> Job:
