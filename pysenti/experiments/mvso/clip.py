@@ -30,6 +30,7 @@ from pysenti.formats.schema import Message
 from pysenti.photos.decoding import UnreadablePhoto
 
 LAST_LAYER = "scores"
+WORDS_SCALE = 0.5  # of a bank from words alone, which is too sure of itself; chosen by cross-validation
 
 
 def fill_clip_run(
@@ -53,7 +54,7 @@ def fill_clip_run(
         dataset.write(out / "dataset")
         write_prototxt(out / "deploy.prototxt", _deploy_head(net))
         if settings.weights != SCRATCH:
-            rows = label_rows(dataset.classes, settings.language)
+            rows = WORDS_SCALE * label_rows(dataset.classes, settings.language)
             write_weights(run.start, {LAST_LAYER: [rows, np.zeros(len(rows), np.float32)]})
         for split in filter(dataset.splits.get, ("train", "val")):
             records = _records(dataset.splits[split], Encoder([cnn], None, engine), settings.seed)

@@ -31,7 +31,7 @@ def test_a_bank_starts_from_its_words_learns_and_serves(monkeypatch):
     )
     make(*TARGET, "MAX_ITER=60")
     assert asked == [(["blue_square", "green_square", "red_square"], "english")]
-    assert np.array_equal(read_weights(RUN / "start.caffemodel")["scores"][0], rows)
+    assert np.array_equal(read_weights(RUN / "start.caffemodel")["scores"][0], rows / 2)
     assert json.loads((RUN / "results.json").read_text())["scores"]["top1"] == 1
     (found,) = Detector.load(RUN / "model", precision="fp32").detect("photos/red 0.png")
     assert (found["labels"][0]["label"], "sentiment" in found) == ("red_square", True)
