@@ -96,7 +96,10 @@ class Detector:
         """As `detect`, a batch at a time, for paths of photos and images in memory."""
         if top < 1:
             raise PysentiError(f"top must be 1 or more, not {top}")
-        return self.encoder.results(photos, lambda rows: self.describe(rows, top))
+        return self.encoder.results(photos, lambda rows: self.describe(rows, top), self.load_heads)
+
+    def load_heads(self) -> None:
+        _ = self._heads
 
     def describe(self, rows: np.ndarray, top: int = 5) -> list[dict]:
         """A result for each of the encoder's rows."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import tee
@@ -110,19 +111,28 @@ class Encoder:
                 yield from rows
 
     def results(
-        self, photos: Iterable[Photo], describe: Callable[[np.ndarray], list[dict]]
+        self,
+        photos: Iterable[Photo],
+        describe: Callable[[np.ndarray], list[dict]],
+        load_heads: Callable[[], object] = object,
     ) -> Iterator[dict]:
-        """For each photo, `image` and either what `describe` makes of its row or `error`."""
+        """For each photo, `image` and either what `describe` makes of its row or `error`.
+
+        `load_heads` prepares `describe` on another core, while the CNN loads.
+        """
         names, photos = tee(photos)
         encoded = (
             self.encode(photos) if self.blob else self.cached(photos)
         )  # class scores are not worth keeping
-        for batch in batches(zip(names, encoded), self.batch_size):
-            rows = [row for _, row in batch if not isinstance(row, UnreadablePhoto)]
-            described = iter(describe(np.stack(rows)) if rows else [])
-            for photo, row in batch:
-                rest = {"error": row.cause} if isinstance(row, UnreadablePhoto) else next(described)
-                yield {"image": path_of(photo), **rest}
+        with ThreadPoolExecutor(1) as thread:
+            heads = thread.submit(load_heads)
+            for batch in batches(zip(names, encoded), self.batch_size):
+                heads.result()
+                rows = [row for _, row in batch if not isinstance(row, UnreadablePhoto)]
+                described = iter(describe(np.stack(rows)) if rows else [])
+                for photo, row in batch:
+                    rest = {"error": row.cause} if isinstance(row, UnreadablePhoto) else next(described)
+                    yield {"image": path_of(photo), **rest}
 
     def _trunk(self) -> Encoder | None:
         """The frozen layers that all the CNNs have in common, if there are any."""
