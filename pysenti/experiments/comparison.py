@@ -12,9 +12,9 @@ from scipy.stats import binomtest
 
 from pysenti.analysis.tables import Table
 from pysenti.base.errors import PysentiError
-from pysenti.base.files import write_text
+from pysenti.base.files import claim, write_text
 from pysenti.base.progress import note
-from pysenti.base.tables import read_table
+from pysenti.base.tables import csv_text, read_table
 from pysenti.base.text_files import read_json
 from pysenti.experiments.accuracy import CLASS_SCORES_FILE
 from pysenti.experiments.plots import plot_curves
@@ -23,6 +23,7 @@ from pysenti.experiments.run_folder import RunFolder
 from pysenti.scoring import METRICS
 from pysenti.training.logs import read_curves
 
+OUTPUTS = TEXT_FILE, CLASSES_FILE, CURVES_FILE = "compare.md", "compare-classes.csv", "compare-curves.png"
 SHOWN = 10  # rows of classes and of confusions that are printed
 TITLES = {
     **METRICS,
@@ -60,11 +61,12 @@ class _Run:
         return cls(path, settings, results)
 
 
-def compare_runs(paths: Sequence[Path]) -> str:
+def compare_runs(paths: Sequence[Path], overwrite: bool = False) -> str:
     folders = list(dict.fromkeys(path.resolve() for path in paths))
     are_distinct = len({folder.name for folder in folders}) == len(folders)
     runs = {folder.name if are_distinct else str(folder): _Run.open(folder) for folder in folders}
     out = folders[0].parent / "tables"
+    claim(*(out / name for name in OUTPUTS), overwrite=overwrite)
     classes = _class_table(runs)
     tables = {
         "Settings that differ": _settings_table(runs),
@@ -73,16 +75,16 @@ def compare_runs(paths: Sequence[Path]) -> str:
         "Commonest confusions": _confusion_table(runs),
     }
     text = "\n".join(f"{title}\n\n{table.markdown()}" for title, table in tables.items() if table.rows)
-    write_text(out / "compare.md", text)
-    saved = ["compare.md"]
+    for name in OUTPUTS:  # none is left from another comparison
+        (out / name).unlink(missing_ok=True)
+    write_text(out / TEXT_FILE, text)
     if classes.rows:
-        classes.write(out / "compare-classes")
-        saved.append("compare-classes.csv")
+        write_text(out / CLASSES_FILE, csv_text([classes.header, *classes.rows]))
     logs = {name: run.path / "train.log" for name, run in runs.items()}
     curves = {name: read_curves(log) for name, log in logs.items() if log.exists()}
     if any(curves.values()):
-        plot_curves(out / "compare-curves.png", curves)
-        saved.append("compare-curves.png")
+        plot_curves(out / CURVES_FILE, curves)
+    saved = (name for name in OUTPUTS if (out / name).exists())
     return f"{text}\nSaved in {out}: {', '.join(saved)}\n"
 
 

@@ -258,6 +258,10 @@ def test_compare_shows_what_differs_and_overlays_the_curves():
     assert cells["c"][0] == "not scored"
     assert len(Path("runs/tables/compare-classes.csv").read_text().splitlines()) == 4
     assert Path("runs/tables/compare-curves.png").read_bytes().startswith(b"\x89PNG")
+    invoke("pysenti", "compare", "runs/c")
+    assert not Path("runs/tables/compare-curves.png").exists()
+    Path("runs/tables/compare.md").write_text("my notes")
+    assert "--overwrite" in invoke("pysenti", "compare", RUN, status=1)
     assert "photos: not a run folder" in invoke("pysenti", "compare", RUN, "photos", status=1)
 
 

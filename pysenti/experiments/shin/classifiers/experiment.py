@@ -100,7 +100,7 @@ def accuracy_figures(
     """Top-1 and top-5, also for always naming the most frequent classes. Writes the confusion matrix."""
     truth, best = [dataset.splits[split][photo][0] for photo in photos], best_classes(scores)
     counts = np.zeros((len(dataset.classes),) * 2, int)
-    np.add.at(counts, (truth, best[:, 0]), 1)
+    np.add.at(counts, (np.array(truth), best[:, 0]), 1)
     rows = [[name, *row] for name, row in zip(dataset.classes, counts.tolist())]
     write_text(out / "confusion.csv", csv_text([["true \\ predicted", *dataset.classes], *rows]))
     plot_confusion(out / "confusion.png", counts, dataset.classes)
