@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pysenti.analysis.groups import Comparison
 
 MOST_PHOTOS = 10_000
-# Up to that many photos, the longest side of each and its JPEG quality. No page grows much past 60 MB.
+# Up to that many photos, the longest side of each and its JPEG quality. No page grows much past 70 MB.
 THUMBNAILS = {100: (800, 75), 500: (480, 70), 2000: (320, 65), 5000: (224, 60), MOST_PHOTOS: (160, 60)}
 MOST_GROUPS = 40  # in the table of groups; the filter has them all
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
+import unicodedata
 from array import array
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import repeat
 from math import sqrt
 from typing import Any, Collection, Hashable, Iterable, Mapping, Sequence
 
@@ -126,14 +128,19 @@ class Grouping:
 
     def __init__(self, photos: Sequence[str | None], column: str | None) -> None:
         self._column, self._tally = column, Tally(column or "folder")
+        self._spellings: dict[str, str] = {}
         self._folders = [] if column else _folder_names(photos)
         files = [index for index, photo in enumerate(photos) if photo]
         self._originals = np.arange(len(photos))
         self._originals[files] = self._originals[files][copy_groups(list(filter(None, photos)))]
 
     def name_of(self, index: int, result: dict) -> str:
-        cell = cells(result).get(self._column) if self._column else self._folders[index]
-        return ("" if cell is None else " ".join(str(cell).split())) or BLANK
+        """Cells that were typed a little differently, as Acme and ACME, get the first one's spelling."""
+        if not self._column:
+            return self._folders[index] or BLANK
+        cell = cells(result).get(self._column)
+        name = ("" if cell is None else " ".join(str(cell).split())) or BLANK
+        return self._spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
 
     def add(self, index: int, result: dict) -> None:
         self._tally.add(self.name_of(index, result), int(self._originals[index]), cells(result))
@@ -205,7 +212,7 @@ def _distinctive_pairs(groups: Mapping[str, _Sums]) -> dict[str, list[Pair]]:
     for sums in groups.values():
         everywhere.update(sums.labels)
     tests = len(groups) * sum(count > 1 for count in everywhere.values())
-    found = []
+    found: list[tuple[float, str, str, float, float]] = []
     for name, sums in groups.items():
         size = sums.photos
         labels = [
@@ -215,8 +222,8 @@ def _distinctive_pairs(groups: Mapping[str, _Sums]) -> dict[str, list[Pair]]:
         ]
         counts, totals = (np.array([tally[label] for label in labels]) for tally in (sums.labels, everywhere))
         ps = stats.hypergeom.sf(counts - 1, total, totals, size) if labels else ()
-        shares = zip(counts / size, (totals - counts) / max(total - size, 1))
-        found += [(p, label, name, *map(float, both)) for p, label, both in zip(ps, labels, shares)]
+        shares, others_shares = counts / size, (totals - counts) / max(total - size, 1)
+        found += zip(ps, labels, repeat(name), shares.tolist(), others_shares.tolist())
     found.sort()
     passing = (rank for rank, (p, *_) in enumerate(found, 1) if p <= FALSE_DISCOVERY_RATE * rank / tests)
     significant = max(passing, default=0)

@@ -51,7 +51,9 @@ def command(
         from pysenti.analysis.groups import Grouping, group_column
 
         grouping = Grouping(photos, group_column(table.names.get(by, by), columns))
-    file = out and ResultFile(out, fingerprint(describer.fingerprint(), columns), columns, cells, flat=True)
+    file = None
+    if out:
+        file = ResultFile(out, fingerprint(describer.fingerprint(), columns), columns, cells, flat=True)
     deliver(
         photos,
         describer.stream,

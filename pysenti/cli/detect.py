@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +38,9 @@ def command(
     photos = photo_paths(paths)
     detector = Detector.load(models, **settings)
     spread_over_gpus(detector.engine)
-    file = out and ResultFile(
-        out, detector.fingerprint(top), columns(detector, top), cells, lambda: detect_settings(detector, top)
-    )
+    file, old_settings = None, partial(detect_settings, detector, top)
+    if out:
+        file = ResultFile(out, detector.fingerprint(top), columns(detector, top), cells, old_settings)
     deliver(
         photos,
         lambda pending: detector.stream(pending, top),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections import deque
 from contextlib import ExitStack, closing
@@ -53,7 +52,8 @@ def write_page(html: Path, results: Sequence[dict], title: str, **more: Any) -> 
 
 def print_result(result: dict, as_json: bool, as_text: Callable[[dict], str]) -> None:
     lines = (f"{result['image']}\t{line}\n" for line in ([] if as_json else as_text(result).split("\n")))
-    click.echo(os.fsencode(json_line(result) if as_json else "".join(lines)), nl=False)
+    text = json_line(result) if as_json else "".join(lines)
+    click.echo(text.encode("utf-8", "surrogateescape"), nl=False)
 
 
 def deliver(
@@ -75,7 +75,7 @@ def deliver(
     settings = file.settings if file else ""
     if not Workers.current().leads:
         return help_out(compute, settings)
-    claim_outputs(photos, True, file and file.path)  # its journal tells whether it is ours
+    claim_outputs(photos, True, file.path if file else None)  # its journal tells whether it is ours
     claim_outputs(photos, overwrite, html, summary)
     unreadable = 0
 
@@ -105,7 +105,8 @@ def deliver(
             stack.enter_context(exclusive(file.path))
             stack.enter_context(writing(file.path))
             compute([])  # a model that fails to load must do so before the file is touched
-            resumed = Resumed(file, photos, own and map(own.cells, range(len(photos))), overwrite)
+            own_cells = map(own.cells, range(len(photos))) if own else None
+            resumed = Resumed(file, photos, own_cells, overwrite)
             written = stack.enter_context(closing(resumed.append(computed(resumed.pending))))
             deque(shown(written, len(resumed.pending)), maxlen=0)
             others = f"; it keeps {resumed.other_rows:,} of other photos" if resumed.other_rows else ""

@@ -52,8 +52,8 @@ def test_groups_too_small_or_even_for_a_test_give_no_difference(groups):
     assert comparison.difference is None and "nan" not in group_report.as_text(comparison)
 
 
-def test_blank_cells_and_unreadable_photos_stay_out_of_the_difference():
-    rows = rated(**{"a": [0, 1], " a ": [0.5], "b": [0, 0.2], "": [1, 0.9]})
+def test_spellings_are_joined_and_blank_cells_and_unreadable_photos_stay_out():
+    rows = rated(**{"a": [0, 1], " A. ": [0.5], "b": [0, 0.2], "": [1, 0.9]})
     comparison = compare([*rows, {"brand": "b", "error": "gone"}])
     assert [(group.name, group.photos) for group in comparison.groups] == [("a", 3), ("b", 2), ("(blank)", 2)]
     assert comparison.difference.sentiment.value == pytest.approx(0.4)
