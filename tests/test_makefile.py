@@ -57,6 +57,11 @@ def test_every_value_stays_text(make, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_polarity_and_shipped_pass_their_data_on(make):
+    assert "--folds=3 no.csv runs/polarity" in make("polarity", "DATA=no.csv", "FOLDS=3", status=2)
+    assert "shipped.captioner 'my data'" in make("-n", "shipped", "DATA=my data")
+
+
 def test_the_help_names_every_experiment_and_variable(make):
     text = make("help")
     assert [name for name in (*EXPERIMENTS, *(f"{name}=" for name in KNOWN)) if name not in text] == []

@@ -22,10 +22,6 @@ MIN_GAIN = 0.01  # of the best window's mean loss
 PATIENCE = 2  # windows in a row without that gain
 
 
-def plateau_request(window: int) -> str:
-    return f"# plateau_window: {window}  `pysenti train` moves the next stepvalue up when the loss stalls\n"
-
-
 @dataclass
 class PlateauRule:
     solver: Message

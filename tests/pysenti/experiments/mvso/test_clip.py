@@ -8,7 +8,8 @@ import pytest
 
 from pysenti import Detector
 from pysenti.formats.blobs import read_weights
-from tests.lab import make
+from pysenti.training.logs import read_curves
+from tests.lab import FEELINGS, make
 from tests.small_models import write_photos
 from tests.support import invoke
 
@@ -36,6 +37,13 @@ def test_a_bank_starts_from_its_words_learns_and_serves(monkeypatch):
     (found,) = Detector.load(RUN / "model", precision="fp32").detect("photos/red 0.png")
     assert (found["labels"][0]["label"], "sentiment" in found) == ("red_square", True)
     assert "its labels' words" in invoke("pysenti", "table", "anp")
+
+
+def test_a_classifier_learns_from_clips_small_features_too():
+    rows = [f"{path.name},{FEELINGS[path.name.split()[0]][0]}" for path in Path("photos").iterdir()]
+    Path("labels.csv").write_text("\n".join(["image,label", *rows]))
+    make("sentiment", "LABELS=labels.csv", "IMAGES=photos", "BACKBONE=clip", "MAX_ITER=60", "RUN=a")
+    assert read_curves(Path("runs/a/train.log"))["train loss"][60] < 0.3  # from 1.1
 
 
 def test_settings_of_a_net_that_learns_from_photos_are_refused():
