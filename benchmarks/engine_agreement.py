@@ -1,6 +1,6 @@
-"""The shipped model's captions of Flickr8k's test photos: torch against Caffe, and int8 against fp32.
+"""The shipped model's captions of Flickr8k's test photos: Caffe against torch in fp32.
 
-Usage: .envs/torch/bin/python benchmarks/engine_agreement.py FLICKR8K
+Usage: .envs/torch/bin/python benchmarks/engine_agreement.py FLICKR8K [PHOTOS]
 """
 
 from __future__ import annotations
@@ -9,40 +9,26 @@ import json
 import sys
 from pathlib import Path
 
+from int8_accuracy import flickr8k_references
 from side_by_side import CAFFE, TORCH, measure
 
 from pysenti.scoring import score
-from pysenti.scoring.caption_files import read_captions
-
-ON_CAFFE = 200  # photos
 
 
-def captions(programs: Path, precision: str, photos: list[Path]) -> dict[str, str]:
-    options = ["--insert", "none", "--json", "--precision", precision]
-    results = map(
-        json.loads, measure([programs / "pysenti", "caption", *photos, *options]).output.splitlines()
-    )
-    return {Path(result["image"]).name: result["caption"] for result in results}
+def captions(programs: Path, photos: list[str]) -> dict[str, str]:
+    done = measure([programs / "pysenti", "caption", *photos, "--insert=none", "--json", "--precision=fp32"])
+    return {result["image"]: result["caption"] for result in map(json.loads, done.output.splitlines())}
 
 
-def main(flickr8k: Path) -> None:
-    photos = [
-        flickr8k / "images" / name for name in (flickr8k / "Flickr_8k.testImages.txt").read_text().split()
-    ]
-    references = read_captions(flickr8k / "Flickr8k.token.txt").captions
-    exact = captions(TORCH, "fp32", photos)
-    others = {
-        "Caffe": captions(CAFFE, "fp32", photos[:ON_CAFFE]),
-        "int8": captions(TORCH, "int8", photos),
-    }
-    for name, found in others.items():
-        same = sum(exact[photo] == caption for photo, caption in found.items())
-        cider, exact_cider = (
-            score({photo: texts[photo] for photo in found}, references, meteor=False)["cider"]
-            for texts in (found, exact)
-        )
-        print(f"{name}: {same} of {len(found)} as in fp32; CIDEr {cider:.4f}, against {exact_cider:.4f}")
+def main(flickr8k: str, count: str = "200") -> None:
+    names = Path(flickr8k, "Flickr_8k.testImages.txt").read_text().split()[: int(count)]
+    photos = [f"{flickr8k}/images/{name}" for name in names]
+    references = flickr8k_references(Path(flickr8k), photos)
+    both = [captions(programs, photos) for programs in (CAFFE, TORCH)]
+    ciders = [score(found, references, meteor=False)["cider"] for found in both]
+    same = sum(both[0][photo] == both[1][photo] for photo in photos)
+    print(f"{same} of {len(photos)} are the same; CIDEr {ciders[0]:.4f} on Caffe, {ciders[1]:.4f} on torch")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*sys.argv[1:])

@@ -190,7 +190,7 @@ def _end_swap(path: Path) -> None:
         old.rename(path)
 
 
-def make_once(path: Path, make: Callable[[Path], None]) -> None:
+def make_once(path: Path, make: Callable[[Path], object]) -> None:
     """Unless it is there, have `make` write a draft of it. Commands that want it meanwhile wait."""
     if not path.exists():
         with exclusive(path, wait=True):

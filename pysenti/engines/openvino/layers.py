@@ -195,7 +195,7 @@ TRANSLATIONS: dict[str, Callable[..., Node]] = {
 
 def is_translated(step: ShapedLayer) -> bool:
     layer = step.layer
-    usual = {
+    usual: dict[str, Callable[[], bool]] = {
         "Convolution": lambda: [len(shape) for shape in (*step.bottoms, step.params[0])] == [4, 4],
         "LRN": lambda: enum_name(layer.lrn_param, "norm_region") == "ACROSS_CHANNELS",
         "LSTM": lambda: step.tops[0][0] == 1,
