@@ -53,7 +53,8 @@ def test_hindi_captions_that_share_no_word_score_nothing():
 
 
 def test_a_hindi_vocabulary_has_whole_words():
-    assert set(build_vocabulary([HINDI, HINDI]).words[2:]) == set(HINDI.split())
+    caption = f"{HINDI} कुत्ता दौड़ता है"  # these three end in a vowel's mark
+    assert set(build_vocabulary([caption, caption]).words[2:]) == set(caption.split())
 
 
 def test_comments_and_titles_keep_words_whole():
