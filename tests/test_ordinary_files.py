@@ -92,6 +92,11 @@ def test_class_lists(name, text):
     assert read_classes(saved(name, text)) == ("old, grey", "niño", "label")
 
 
+def test_a_first_row_with_figures_is_no_title():
+    rows = "Old Grey House,5E-01\n\nniño,1.25E+00\nsky,-7.5\n"
+    assert read_classes(saved("c.csv", rows)) == ("Old Grey House", "niño", "sky")
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [

@@ -46,7 +46,7 @@ TITLE_WORDS = re.compile(
     r"(?i)\b(class(es| names?)|labels?|styles|categories|names|terms|concepts|anps"
     r"|list|photos|images|dataset)\b"
 )
-FIGURES_AFTER = re.compile(rf'(?:[{SEPARATORS}][ "]*[-+\N{{MINUS SIGN}}]?\d[\d.e+%-]*[ "]*)+$')
+FIGURES_AFTER = re.compile(rf'(?:[{SEPARATORS}][ "]*[-+\N{{MINUS SIGN}}]?\d[\d.eE+%-]*[ "]*)+$')
 
 
 def class_name(text: str) -> str:
@@ -110,7 +110,8 @@ def _names(path: Path) -> Iterator[str]:
         and gaps[0] <= min(MOST_TITLE_LINES, len(top) - 2)
         and (gaps[0] == 1 or " " in names[0])
     )
-    if len(top) > 2 and (stands_apart or _is_like_a_title(names[0], names[1:])):
+    is_a_row = all(len(line) < LONGEST_ROW and FIGURES_AFTER.search(line.strip()) for _, line in top)
+    if len(top) > 2 and not is_a_row and (stands_apart or _is_like_a_title(names[0], names[1:])):
         raise PysentiError(
             f"{path}, line {top[0][0]}: {names[0][:80]!r} could be a title or the first class; "
             "delete a title, or put a line that says 'class' above the first class"
