@@ -8,23 +8,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Iterable, Mapping
 
-import regex
-
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import write_json
 from pysenti.base.text_files import read_json
-from pysenti.captioning.lexicon.tokenizer import tokenize
+from pysenti.captioning.lexicon.tokenizer import is_word, tokenize
 
 END = 0  # also the start token
 UNKNOWN = 1
 MARKERS = ("<end>", "<unk>")
 FORMAT = 1
-WORD_END = regex.compile(r"(?r)[\p{L}\p{N}]\p{M}*$")  # most Hindi words end in a combining mark
 
 
 def caption_words(caption: str) -> list[str]:
     """The scorer's tokens, less the brackets and signs that it keeps."""
-    return [token for token in tokenize(caption) if WORD_END.search(token)]
+    return list(filter(is_word, tokenize(caption)))
 
 
 def join_words(words: Iterable[str]) -> str:
