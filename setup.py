@@ -54,7 +54,6 @@ setup(
         "scikit-learn>=1.3",
         "scipy>=1.10",
         "simplejpeg>=1.7",
-        "tenacity>=8.3",
         "textblob>=0.18",
         "tokenizers>=0.20; python_version >= '3.9'",
         "torch>=2.8; python_version >= '3.9'",

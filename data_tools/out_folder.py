@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Iterable
 
-from pysenti.base.files import claim, is_ours
+from pysenti.base.files import LEDGER, claim
 
 CLASS_LISTS = ("classes.txt", "train.txt", "val.txt", "test.txt")
 
@@ -18,7 +18,7 @@ def claim_in(
     Version 0.2 kept no ledger of its outputs. `is_marked` says that the folder bears the command's marks.
     """
     outputs = [out / name for name in names]
-    predates_ledger = is_marked and not any(map(is_ours, outputs))
+    predates_ledger = is_marked and not any(path.with_name(LEDGER).exists() for path in outputs)
     claim(*outputs, inputs=inputs, overwrite=overwrite, recognise=lambda _: predates_ledger)
 
 

@@ -95,6 +95,7 @@ def command(
             search,
             network,
             job=job,
+            source=file,
             overwrite=overwrite,
         )
     )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from data_tools.cli.options import encoding_option, out_folder
+from data_tools.cli.overwrite import overwrite_option
 from data_tools.web.settings import Network
 from pysenti.cli.options import EXISTING_FILE, together
 
@@ -59,7 +60,7 @@ network_options = together(
     click.option(
         "--proxy", metavar="URL", callback=a_web_address, help="An HTTP proxy. Needs --allow-private."
     ),
-    click.option("--overwrite", is_flag=True, help="Replace tables in OUT that came from other input."),
+    overwrite_option,
     encoding_option,
 )
 

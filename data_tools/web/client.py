@@ -3,28 +3,34 @@
 from __future__ import annotations
 
 import asyncio
+import gzip
+import io
 import time
+import zlib
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any, AsyncIterator, Awaitable, Callable, Iterable, Mapping, TypeVar
 
 import aiohttp
-from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 from yarl import URL
 
 from data_tools.web.addresses import PublicResolver, refuse_private_number, web_address
-from data_tools.web.failures import DEAD, FAILED, TOO_LARGE, Failure, Passing
+from data_tools.web.failures import DEAD, FAILED, TOO_LARGE, Failure, Passing, RateLimited
 from data_tools.web.settings import Network
 from pysenti.base.progress import note
 
 Result = TypeVar("Result")
 
-# An uncompressed body cannot unpack to more than the size cap.
-HEADERS = {"User-Agent": "pysenti (dataset collection)", "Accept-Encoding": "identity"}
+# DeviantArt refuses a client that has no name or takes no compression.
+HEADERS = {"User-Agent": "pysenti (dataset collection)", "Accept-Encoding": "gzip"}
 REDIRECTS = (301, 302, 303, 307, 308)
 MOST_REDIRECTS = 10
 LONGEST_WAIT = 3600  # seconds
+SHORTEST_PAUSE, LONGEST_INTERVAL = 0.01, 10  # seconds, after a rate limit
+MOST_PAUSES = 9  # in a row. Doubling from a second, they outlast DeviantArt's block of about five minutes.
+RECOVERY = 0.99  # so the rate doubles again with every 70 answers
+LIMITS_A_RETRY = 5
 TIMEOUTS_A_REQUEST = 10  # ends a reply that drips and never stalls
 LIBRARY_ERRORS = (
     (asyncio.TimeoutError, "timed out"),
@@ -49,22 +55,56 @@ class Reply:
 
 
 class Host:
-    """Whose turn it is at one host."""
+    """Spaces the requests to one host, and slows them down when the host limits their rate."""
 
-    def __init__(self, at_once: int, interval: float) -> None:
+    def __init__(self, name: str | None, at_once: int, interval: float) -> None:
+        self.name = name
         self.slots = asyncio.Semaphore(at_once)
-        self.interval = interval
+        self.interval = interval  # the least time between requests
+        self.slowed_interval = 0.0  # doubles at a rate limit, and shrinks with each answer
         self.users = 0
         self.ready_at = 0.0
+        self.pauses = 0  # for rate limits, since the last answer
+        self.paused_at = 0.0
+        self.refusal = ""
+        self.refused: set[URL] = set()
         self.hold(interval)  # a run that was just killed may have made a call
 
     def hold(self, seconds: float) -> None:
+        if seconds >= 60 and self.ready_at < time.monotonic() + 30:
+            note(f"{self.name} asks for a pause; waiting {seconds:,.0f} s.")
         self.ready_at = max(self.ready_at, time.monotonic() + seconds)
 
     async def ready(self) -> None:
-        while (wait := self.ready_at - time.monotonic()) > 0:
+        while self.pauses <= MOST_PAUSES:
+            if (wait := self.ready_at - time.monotonic()) <= 0:
+                self.ready_at = time.monotonic() + max(self.interval, self.slowed_interval)
+                return
             await asyncio.sleep(wait)
-        self.hold(self.interval)
+        raise Failure(FAILED, self.refusal)  # waiting as long for each of its addresses would never end
+
+    def slow_down(self, url: URL, sent_at: float, seconds_asked: float, first_pause: float) -> None:
+        """Requests that were under way together count as one refusal."""
+        if sent_at >= self.paused_at:
+            if not self.pauses and url not in self.refused:  # one address may be refused at any rate
+                doubled = 2 * max(self.interval, self.slowed_interval, SHORTEST_PAUSE)
+                self.slowed_interval = min(doubled, LONGEST_INTERVAL)
+            if not seconds_asked and self.pauses < MOST_PAUSES:
+                self.hold(min(max(first_pause, SHORTEST_PAUSE) * 2**self.pauses, LONGEST_WAIT))
+            self.pauses += 1
+            self.paused_at = time.monotonic()
+        self.refused.add(url)
+        self.hold(seconds_asked)
+
+    def speed_up(self, url: URL, sent_at: float) -> None:
+        self.refused.discard(url)
+        if sent_at >= self.paused_at:
+            self.pauses = 0
+            self.slowed_interval *= RECOVERY if self.slowed_interval > SHORTEST_PAUSE / 10 else 0
+
+    def is_idle(self) -> bool:
+        is_paced = self.interval or self.slowed_interval or self.pauses
+        return not (self.users or is_paced) and self.ready_at <= time.monotonic()
 
 
 class Client:
@@ -90,7 +130,7 @@ class Client:
             ),
             headers=HEADERS,
             cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
+            auto_decompress=False,  # aiohttp would unpack past the size cap
         )
         return self
 
@@ -98,13 +138,20 @@ class Client:
         await self.session.close()
 
     async def retried(self, attempt: Callable[..., Awaitable[Result]], *arguments: Any) -> Result:
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Passing),
-            stop=stop_after_attempt(self.network.retries + 1),
-            wait=wait_exponential(self.network.retry_wait, LONGEST_WAIT),
-            reraise=True,
-        )
-        return await retrying(attempt, *arguments)
+        """A rate limit is not this request's fault: it has more tries, and the host sets the wait."""
+        failures = limits = 0
+        while True:
+            try:
+                return await attempt(*arguments)
+            except RateLimited:
+                limits += 1
+                if limits > LIMITS_A_RETRY * self.network.retries:
+                    raise
+            except Passing:
+                if failures == self.network.retries:
+                    raise
+                await asyncio.sleep(min(self.network.retry_wait * 2**failures, LONGEST_WAIT))
+                failures += 1
 
     async def follow(self, url: URL) -> Reply:
         """Each redirect passes the same checks as the first address, and waits its turn at its own host."""
@@ -115,16 +162,20 @@ class Client:
             url = web_address(reply.headers["Location"], url)
         raise Failure(DEAD, f"more than {MOST_REDIRECTS} redirects")
 
-    async def request(self, method: str, url: URL, **options: Any) -> Reply:
-        """One try, which follows no redirect. `options` go to aiohttp."""
+    async def request(self, method: str, url: URL, limits_by_403: bool = False, **options: Any) -> Reply:
+        """One try, which follows no redirect. `options` go to aiohttp.
+
+        `limits_by_403` is for a host whose rate limit is a page with the status 403.
+        """
         if not self.network.allow_private:
             refuse_private_number(url)
         async with self._turn(url.raw_host) as host:
+            sent_at = time.monotonic()
             try:
                 async with self.session.request(
                     method, url, allow_redirects=False, proxy=self.network.proxy, **options
                 ) as response:
-                    self._require_an_answer(response, host)
+                    self._require_an_answer(response, url, host, sent_at, limits_by_403)
                     return Reply(url, response.status, response.headers, await self._body(response))
             except (aiohttp.ClientError, asyncio.TimeoutError, OSError, ValueError) as error:
                 raise Passing(
@@ -134,7 +185,7 @@ class Client:
     @asynccontextmanager
     async def _turn(self, name: str | None) -> AsyncIterator[Host]:
         if name not in self.hosts:
-            self.hosts[name] = Host(self.network.per_host, self.interval)
+            self.hosts[name] = Host(name, self.network.per_host, self.interval)
         host = self.hosts[name]
         host.users += 1
         try:
@@ -143,17 +194,23 @@ class Client:
                 yield host
         finally:
             host.users -= 1
-            if not host.users and not self.interval and host.ready_at <= time.monotonic():
+            if host.is_idle():
                 del self.hosts[name]  # a list can name a million hosts
 
-    def _require_an_answer(self, response: aiohttp.ClientResponse, host: Host) -> None:
-        if response.status in (429, 503):
-            wait = min(seconds_asked(response.headers.get("Retry-After", "")), LONGEST_WAIT)
-            if wait >= 60 and host.ready_at < time.monotonic() + 30:
-                note(f"{response.url.host} asks for a pause; waiting {wait:,.0f} s.")
-            host.hold(max(wait, self.network.retry_wait))
-        if response.status in (408, 429) or response.status >= 500:
-            raise Passing(f"HTTP {response.status}")
+    def _require_an_answer(
+        self, response: aiohttp.ClientResponse, url: URL, host: Host, sent_at: float, limits_by_403: bool
+    ) -> None:
+        status, cause = response.status, f"HTTP {response.status}"
+        asked = min(seconds_asked(response.headers.get("Retry-After", "")), LONGEST_WAIT)
+        if status == 429 or (status == 403 and limits_by_403 and "json" not in response.content_type):
+            host.refusal = cause
+            host.slow_down(url, sent_at, asked, self.network.retry_wait)
+            raise RateLimited(cause)
+        if status == 503:
+            host.hold(max(asked, self.network.retry_wait))
+        if status == 408 or status >= 500:
+            raise Passing(cause)
+        host.speed_up(url, sent_at)
 
     async def _body(self, response: aiohttp.ClientResponse) -> bytes:
         body = bytearray()
@@ -163,8 +220,20 @@ class Client:
                 if len(body) > self.most_bytes:
                     break
             else:
-                return bytes(body)
+                return self._unpacked(bytes(body))
         raise Failure(TOO_LARGE, self.too_large)
+
+    def _unpacked(self, body: bytes) -> bytes:
+        """By its first bytes, since a server of stored files may omit the header or set it wrongly."""
+        if not body.startswith(b"\x1f\x8b"):
+            return body
+        try:
+            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(self.most_bytes + 1)
+        except (OSError, EOFError, zlib.error):
+            raise Passing("damaged compression") from None
+        if len(body) > self.most_bytes:
+            raise Failure(TOO_LARGE, self.too_large)
+        return body
 
 
 def seconds_asked(retry_after: str) -> float:

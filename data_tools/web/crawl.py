@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import AsyncIterator, Iterator, Sequence
@@ -37,9 +37,10 @@ def crawl(
     network: Network,
     *,
     job: str,
+    source: Path,
     overwrite: bool,
 ) -> Report:
-    """`kind` is a key of TABLES. `job` tells this crawl's tables from those of another."""
+    """`kind` is a key of TABLES. `source` is the input file, and `job` tells this crawl from another."""
     services = _chosen(kind, search)
     if kind != "anps":
         queries = [query.replace("_", " ") for query in queries]
@@ -58,7 +59,7 @@ def crawl(
             store = await stack.enter_async_context(open_store(out, journal, network))
             return await _collect(opened, queries, store, with_comments=kind == "terms")
 
-    with open_journal(out, job, TABLES[kind], overwrite) as journal:
+    with open_journal(out, job, TABLES[kind], source, overwrite) as journal:
         return asyncio.run(run(journal))
 
 
@@ -79,7 +80,10 @@ def _chosen(kind: str, search: Search) -> list[type[Service]]:
 
 
 async def _found(service: Service, query: str) -> list[tuple[str, Photo]]:
-    """The query's photos, each once, with the search that found it first."""
+    """The query's photos, each once, with the search that found it first.
+
+    A service that fails is given up, and from then on yields only what earlier runs got from it.
+    """
     found: dict[str, tuple[str, Photo]] = {}
     try:
         async for source, photo in service.search(query):
@@ -88,10 +92,15 @@ async def _found(service: Service, query: str) -> list[tuple[str, Photo]]:
             if len(found) == service.settings.photos:
                 break
     except Failure as failure:
-        raise PysentiError(
-            f"{service.name}: the search for {query!r} failed: {failure.cause}; {GO_ON}"
-        ) from None
+        service.give_up(f"{service.name}: the search for {query!r} failed: {failure.cause}; {GO_ON}")
+    except PysentiError as error:  # it refuses the keys
+        service.give_up(str(error))
     return list(found.values())
+
+
+def _stop_if_all_failed(services: Sequence[Service]) -> None:
+    if all(service.fault for service in services):
+        raise PysentiError("\n".join(service.fault for service in services))
 
 
 def _with_progress(title: str, queries: Sequence[str]) -> Iterator[str]:
@@ -109,6 +118,7 @@ def _note_fruitless(queries: Sequence[str], counts: Counter[str]) -> None:
 async def _describe(service: Service, queries: Sequence[str], out: Path) -> Report:
     for query in _with_progress("Searching", queries):
         await _found(service, query)
+        _stop_if_all_failed([service])
     counts: Counter[str] = Counter()
     with table_writer(out / METADATA, ["keyword", *DESCRIPTION]) as write:
         for query in queries:
@@ -124,7 +134,10 @@ async def _collect(
 ) -> Report:
     """Fetch from the services side by side, then write the tables from the journal, in a fixed order."""
     unanswered = await together(_fetch(service, queries, store, with_comments) for service in services)
+    _stop_if_all_failed(services)
     store.drop_placeholders()
+    for service in services:
+        service.is_offline = True
 
     async def rows() -> AsyncIterator[tuple[Service, str, str, Photo]]:
         for query in queries:
@@ -153,17 +166,16 @@ async def _collect(
     comments = 0
     with table_writer(store.out / COMMENTS, ["image", "text"]) as write:
         async for service, _, _, photo in rows():
-            if (
-                _wants_comments(service, photo, store, "write")
-                and photo.id not in unanswered[services.index(service)]
-            ):
-                for comment in await service.comments(photo):
-                    write([photo_name(photo.url), comment])
-                    comments += 1
+            if _wants_comments(service, photo, store, "write"):
+                with suppress(Failure):  # which the summary reports
+                    for comment in await service.comments(photo):
+                        write([photo_name(photo.url), comment])
+                        comments += 1
     lacking = [
-        f"{service.name}: the comments of {len(failed):,} photos failed ({min(failed.values())}); {GO_ON}"
+        service.fault
+        or f"{service.name}: the comments of {len(failed):,} photos failed ({min(failed.values())}); {GO_ON}"
         for service, failed in zip(services, unanswered)
-        if failed
+        if failed or service.fault
     ]
     summary = "\n".join([store.summary(), f"comments: {comments:,}", *lacking])
     return Report(summary, store.is_complete() and not lacking)
@@ -188,7 +200,7 @@ async def _fetch(
         photos = [photo for _, photo in await _found(service, query)]
         await store.fetch(photo.url for photo in photos)
         for photo in photos:
-            if with_comments and _wants_comments(service, photo, store, "fetch"):
+            if with_comments and not service.fault and _wants_comments(service, photo, store, "fetch"):
                 try:
                     await service.comments(photo)
                     in_a_row = 0
@@ -197,7 +209,9 @@ async def _fetch(
                     in_a_row += 1
                     if in_a_row == MOST_FAILURES:
                         advice = "leave it out with --service" if failure.status == DEAD else GO_ON
-                        raise PysentiError(
-                            f"{service.name} gives no comments: {failure.cause}; {advice}"
-                        ) from None
+                        service.give_up(f"{service.name} gives no comments: {failure.cause}; {advice}")
+                except PysentiError as error:  # it refuses the keys
+                    service.give_up(str(error))
+        if service.fault:
+            break
     return unanswered

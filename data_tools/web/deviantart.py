@@ -75,12 +75,12 @@ class DeviantArt(Service):
         self.token = self.token or await self._new_token(site)
         headers = {"Authorization": f"Bearer {self.token}"}
         return await self.client.request(
-            "GET", site / "api/v1/oauth2" / method, params=parameters, headers=headers
+            "GET", site / "api/v1/oauth2" / method, limits_by_403=True, params=parameters, headers=headers
         )
 
     async def _new_token(self, site: URL) -> str:
         form = {"grant_type": "client_credentials", "client_id": self.keys[0], "client_secret": self.keys[1]}
-        reply = await self.client.request("POST", site / "oauth2/token", data=form)
+        reply = await self.client.request("POST", site / "oauth2/token", limits_by_403=True, data=form)
         if reply.status in (400, 401):
             raise PysentiError(f"deviantart refuses the keys in {' and '.join(self.key_variables)}")
         return text(json_of(reply)["access_token"])

@@ -17,13 +17,11 @@ from pysenti.base.progress import progress_bar
 def download(
     path: Path, out: Path, network: Network, *, encoding: str | None = None, overwrite: bool = False
 ) -> Report:
-    if path.resolve() == (out / MANIFEST).resolve():
-        raise PysentiError(f"{path}: the output would replace it; rename it, or choose another folder")
     urls = read_url_list(path, encoding)
     total = sum(1 for _ in urls.rows())  # which also finds a bad line before the first request
     if not total:
         raise PysentiError(f"{path}: it lists no photo")
-    with open_journal(out, f"download {path.name}", [MANIFEST], overwrite) as journal:
+    with open_journal(out, f"download {path.name}", [MANIFEST], path, overwrite) as journal:
         return asyncio.run(_download(urls, total, out, journal, network))
 
 

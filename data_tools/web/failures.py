@@ -9,6 +9,7 @@ NOT_A_PHOTO = "not a photo"
 TOO_LARGE = "too large"
 REFUSED = "refused"
 FAILED = "failed"
+WEB_PAGE = "a web page"  # a cause of NOT_A_PHOTO
 
 
 class Failure(Exception):
@@ -25,3 +26,7 @@ class Passing(Failure):
 
     def __init__(self, cause: str) -> None:
         super().__init__(FAILED, cause)
+
+
+class RateLimited(Passing):
+    """The host asks for fewer requests."""

@@ -9,12 +9,14 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
-from data_tools.web.failures import OK, PLACEHOLDER
+from data_tools.out_folder import claim_in
+from data_tools.web.failures import NOT_A_PHOTO, OK, PLACEHOLDER, WEB_PAGE
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import exclusive
 
 FILE_NAME = ".journal"
 FORMAT = 1
+DECODERS = 2  # raise it when more kinds of photo become readable
 SCHEMA = f"""
 PRAGMA locking_mode = EXCLUSIVE;  -- with this, WAL needs no shared memory, which network disks lack
 PRAGMA journal_mode = WAL;
@@ -57,6 +59,12 @@ class Journal:
             "REPLACE INTO answers VALUES (?, ?)", [question, zlib.compress(json.dumps(answer).encode())]
         )
 
+    def forget_unreadable(self) -> None:
+        """Once for each version of the decoders, so that files which an earlier one refused are fetched."""
+        if self.answer("decoders") != DECODERS:
+            self.execute("DELETE FROM outcomes WHERE status = ? AND cause != ?", [NOT_A_PHOTO, WEB_PAGE])
+            self.remember("decoders", DECODERS)
+
     def placeholder_digests(self, crowd: int) -> set[str]:
         """Of the placeholders so far, and of what lies where `crowd` addresses or more redirect."""
         rows = self.execute(
@@ -81,9 +89,12 @@ class Journal:
 
 
 @contextmanager
-def open_journal(out: Path, job: str, tables: Sequence[str], overwrite: bool) -> Iterator[Journal]:
-    """Take the folder for `job`, which is to write `tables` in it."""
+def open_journal(
+    out: Path, job: str, tables: Sequence[str], source: Path, overwrite: bool
+) -> Iterator[Journal]:
+    """Take the folder for `job`, which is to write `tables` in it from the file `source`."""
     path = out / FILE_NAME
+    claim_in(out, tables, [source], overwrite, is_marked=path.exists())
     try:
         with exclusive(path), closing(sqlite3.connect(path, isolation_level=None)) as database:
             if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
@@ -97,6 +108,7 @@ def open_journal(out: Path, job: str, tables: Sequence[str], overwrite: bool) ->
                     )
             for table in tables:
                 journal.remember(f"writer of {table}", job)
+            journal.forget_unreadable()
             yield journal
     except sqlite3.OperationalError as error:
         raise PysentiError(f"{path}: {error}") from None

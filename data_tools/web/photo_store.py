@@ -15,15 +15,19 @@ from urllib.parse import unquote
 
 from data_tools.web.addresses import web_address
 from data_tools.web.client import Client, together
-from data_tools.web.failures import DEAD, FAILED, NOT_A_PHOTO, OK, PLACEHOLDER, TOO_LARGE, Failure
+from data_tools.web.failures import DEAD, FAILED, NOT_A_PHOTO, OK, PLACEHOLDER, TOO_LARGE, WEB_PAGE, Failure
 from data_tools.web.journal import Journal, Outcome
 from data_tools.web.settings import Network
 from pysenti.base.files import remove
 from pysenti.base.progress import note
 from pysenti.photos.decoding import UnreadablePhoto, open_upright
-from pysenti.photos.folders import PHOTO_SUFFIXES
 
 COLUMNS = ("image", "url", "status", "cause")
+# Fixed, unlike PHOTO_SUFFIXES: a change would rename photos that earlier runs have stored.
+KEPT_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".ppm", ".pgm"),
+    *(".heic", ".heif", ".avif"),
+)
 AT_ONCE = 128  # over all hosts
 FLICKR_PATH = re.compile(r"/\d{1,6}/(\d{1,15}_[0-9a-f]{10}(?:_[0-9a-z]{1,2})?\.(?:jpg|png|gif))", re.ASCII)
 PATH_OF_URL = re.compile(r"(?:[^/?#]*//[^/?#]*)?([^?#]*)")
@@ -43,7 +47,7 @@ def photo_name(url: str) -> str:
     digest = hashlib.sha256((path if flickr else url).encode()).hexdigest()
     stem, suffix = os.path.splitext(unquote(path).rpartition("/")[2].lower())
     stem = re.sub(r"[^a-z0-9]+", "_", stem)[:60].strip("_") or "photo"
-    name = flickr[1] if flickr else f"{stem}-{digest[2:18]}{suffix if suffix in PHOTO_SUFFIXES else '.jpg'}"
+    name = flickr[1] if flickr else f"{stem}-{digest[2:18]}{suffix if suffix in KEPT_SUFFIXES else '.jpg'}"
     return f"photos/{digest[:2]}/{name}"
 
 
@@ -165,7 +169,7 @@ def _sha1(content: bytes) -> str:
 def _draft(content: bytes, draft: Path) -> str:
     """Write what came, and decode it with the loader that training uses. Returns its digest."""
     if content[:200].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
-        raise Failure(NOT_A_PHOTO, "a web page")
+        raise Failure(NOT_A_PHOTO, WEB_PAGE)
     draft.write_bytes(content)
     try:
         open_upright(draft, 1)

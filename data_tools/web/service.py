@@ -9,7 +9,7 @@ import unicodedata
 from typing import Any, AsyncIterator, Callable, ClassVar, NamedTuple
 
 from data_tools.web.client import Client, Reply
-from data_tools.web.failures import Passing
+from data_tools.web.failures import FAILED, Failure, Passing
 from data_tools.web.journal import Journal
 from data_tools.web.settings import Search
 
@@ -39,6 +39,12 @@ class Service:
         self.settings = search
         self.keys = self.given_keys()
         self.secrets = set(self.keys)
+        self.fault = ""  # why the service was given up for this run
+        self.is_offline = False  # whether only the journal answers
+
+    def give_up(self, fault: str) -> None:
+        if not self.is_offline:
+            self.fault, self.is_offline = fault, True
 
     @classmethod
     def given_keys(cls) -> list[str]:
@@ -67,6 +73,8 @@ class Service:
         question = json.dumps([self.name, method, parameters], sort_keys=True)
         answer = self.journal.answer(question)
         if answer is None:
+            if self.is_offline:
+                raise Failure(FAILED, "not asked")
             answer = await self.client.retried(attempt)
             self.journal.remember(question, answer)
         return answer

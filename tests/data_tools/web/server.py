@@ -73,6 +73,8 @@ class Server:
             if reply is not None:
                 return reply
             kind = request.path.split("/")[1]
+            if kind in ("oauth2", "api") and "gzip" not in request.headers.get("Accept-Encoding", ""):
+                return page_of_html(403)  # as DeviantArt's documentation says
             if kind == "oauth2":
                 return await self.token(request)
             if kind not in ("rest", "api"):
@@ -89,6 +91,7 @@ class Server:
                 await asyncio.sleep(60)
             reply = self.flickr_call(request.query) if kind == "rest" else self.deviantart_call(request)
             self.answered[what] += reply.status == 200
+            reply.enable_compression()
             return reply
         finally:
             self.at_once -= 1

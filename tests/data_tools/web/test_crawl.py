@@ -119,8 +119,8 @@ def test_calls_are_spaced_to_the_rate_limit_and_retries_count(server, tmp_path):
 
 def test_a_failed_search_writes_no_table_and_a_rerun_goes_on(server, tmp_path):
     server.add("flickr", 2, tags="joy")
-    server.interfere = lambda request: page_of_html(429) if "fear" in request.path_qs else None
-    assert "search for 'fear' failed: HTTP 429" in crawl(tmp_path, "anps", ["joy", "fear"], status=1)
+    server.interfere = lambda request: page_of_html(503) if "fear" in request.path_qs else None
+    assert "search for 'fear' failed: HTTP 503" in crawl(tmp_path, "anps", ["joy", "fear"], status=1)
     assert not (tmp_path / "out" / "manifest.csv").exists()
     server.interfere = lambda request: None
     server.requests.clear()
@@ -145,6 +145,44 @@ def test_a_service_without_comments_stops_the_crawl_early(server, tmp_path):
     )
     assert "deviantart gives no comments: HTTP 404" in crawl(tmp_path, "terms", ["joy"], status=1)
     assert len(server.asked("/comments/")) == 10
+
+
+@pytest.mark.parametrize("path", ["/oauth2/token", "browse/tags", "/comments/"])
+def test_deviantarts_403_page_is_a_rate_limit(server, tmp_path, path):
+    server.add("deviantart", 1, tags="joy", comments=["Lovely"])
+    server.interfere = lambda request: (
+        page_of_html(403) if path in request.path and server.tries[request.path_qs] < 7 else None
+    )
+    assert "comments: 1" in crawl(tmp_path, "terms", ["joy"], "--service", "deviantart")
+
+
+def test_deviantarts_403_in_json_is_final(server, tmp_path):
+    server.interfere = lambda request: web.json_response({"error": "insufficient_scope"}, status=403)
+    assert "HTTP 403" in crawl(tmp_path, "terms", ["joy"], "--service", "deviantart", status=1)
+    assert len(server.asked()) == 1
+
+
+@pytest.mark.parametrize(("failing", "path"), [("flickr", "/rest/"), ("deviantart", "/api/")])
+def test_one_services_failure_costs_neither_the_others_rows_nor_its_own_earlier_ones(
+    server, tmp_path, failing, path
+):
+    for service in ("flickr", "deviantart"):
+        for tag in ("joy", "fear"):
+            server.add(service, 1, tags=tag, comments=["Lovely"])
+    crawl(tmp_path, "terms", ["joy"])
+    server.interfere = lambda request: page_of_html(500) if path in request.path else None
+    assert f"{failing}: the search for 'fear' failed" in crawl(tmp_path, "terms", ["fear", "joy"], status=1)
+    rows = [(row["term"], row["service"] == failing) for row in table(tmp_path)]
+    assert sorted(rows) == [("fear", False), ("joy", False), ("joy", True)]
+    assert len(table(tmp_path, "comments.csv")) == 3
+    server.interfere = lambda request: None
+    assert "comments: 4" in crawl(tmp_path, "terms", ["fear", "joy"])
+
+
+def test_a_crawl_does_not_replace_its_queries(server, tmp_path):
+    queries = listed(tmp_path / "comments.csv", ["joy"])
+    said = invoke("pysenti-data", "crawl", "terms", queries, tmp_path, "--overwrite", status=1)
+    assert "would replace the input" in said and not server.asked()
 
 
 FAULTS = {

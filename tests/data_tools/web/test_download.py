@@ -1,10 +1,14 @@
+import gzip
 import re
 import shutil
 import socket
+import sqlite3
 import time
+from contextlib import closing
 from email.utils import formatdate
 
 import pytest
+from aiohttp import web
 from aiohttp.resolver import ThreadedResolver
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,7 +18,7 @@ from data_tools.web.client import seconds_asked
 from data_tools.web.photo_store import photo_name
 from pysenti.base.files import exclusive
 from tests.data_tools.web.commands import QUICK, download, listed, photos, table
-from tests.data_tools.web.server import picture
+from tests.data_tools.web.server import page_of_html, picture
 from tests.support import invoke
 
 
@@ -89,6 +93,60 @@ def test_a_host_that_asks_for_a_pause_gets_no_request_at_all(server, tmp_path):
     download(tmp_path, [f"{server.url}/busy/a.jpg?wait=1", f"{server.url}/ok/b.jpg"], "--per-host", 1)
     first, *later = (when for _, when in server.requests)
     assert len(later) == 2 and min(later) >= first + 1
+
+
+def test_a_rate_limit_that_names_no_pause_slows_the_download_until_it_passes(server, tmp_path):
+    answered = [0.0]
+
+    def limit(request):
+        if time.monotonic() < answered[-1] + 0.03:
+            return page_of_html(429)
+        answered.append(time.monotonic())
+
+    server.interfere = limit
+    urls = [f"{server.url}/ok/{number}.jpg" for number in range(40)]
+    assert "photos: 40 of 40" in download(tmp_path, urls)
+    assert len(server.asked()) < 100  # the first burst, and few refusals after it
+
+
+def test_a_host_that_always_limits_is_given_up_and_the_others_go_on(server, tmp_path, monkeypatch):
+    monkeypatch.setattr("data_tools.web.client.MOST_PAUSES", 3)
+    server.interfere = lambda request: page_of_html(429) if request.host.startswith("127.0.0.1") else None
+    urls = [f"{server.url}/ok/{number}.jpg" for number in range(200)]
+    download(tmp_path, [*urls, f"http://localhost:{server.port}/ok/a.jpg"], status=1)
+    assert outcomes(tmp_path) == [("failed", "HTTP 429")] * 200 + [("ok", "")]
+    assert len(server.asked()) < 100
+
+
+@pytest.mark.parametrize("headers", [{"Content-Encoding": "gzip"}, {}])
+def test_a_gzipped_photo_is_unpacked_up_to_the_size_cap(server, tmp_path, headers):
+    packed = gzip.compress(picture("a"))
+    bodies = {"/a.jpg": packed, "/bomb.jpg": gzip.compress(bytes(10**6)), "/cut.jpg": packed[:-20]}
+    server.interfere = lambda request: web.Response(body=bodies[request.path], headers=headers)
+    download(tmp_path, [server.url + path for path in bodies], "--max-megabytes", 0.1, status=1)
+    assert [status for status, _ in outcomes(tmp_path)] == ["ok", "too large", "failed"]
+    assert [path.read_bytes() for path in photos(tmp_path)] == [picture("a")]
+
+
+def test_a_folder_from_version_0_2_goes_on_and_gets_what_that_could_not_read(server, tmp_path):
+    urls = [f"{server.url}/{path}" for path in ("ok/kept.jp2", "html/page.jpg", "ok/refused.heic")]
+    server.body = lambda name: b"?" if name == "refused.heic" else picture(name)
+    download(tmp_path, urls)
+    (tmp_path / "out" / ".pysenti-outputs").unlink()
+    with closing(sqlite3.connect(tmp_path / "out" / ".journal")) as journal, journal:
+        journal.execute("DELETE FROM answers WHERE question = 'decoders'")
+    server.body = picture
+    assert "photos: 2 of 3" in download(tmp_path, urls)
+    assert server.tries == {"/ok/kept.jp2": 1, "/html/page.jpg": 1, "/ok/refused.heic": 2}
+    assert photo_name(urls[0]).endswith(".jpg")
+
+
+def test_an_edited_manifest_needs_overwrite(server, tmp_path):
+    urls = [f"{server.url}/ok/a.jpg"]
+    download(tmp_path, urls)
+    edited = listed(tmp_path / "out" / "manifest.csv", ["image,my rating"])
+    assert "--overwrite" in download(tmp_path, urls, status=1)
+    assert edited.read_text() == "image,my rating\n"
 
 
 def test_retry_after_is_seconds_or_a_date():
@@ -185,7 +243,7 @@ def test_nothing_is_overwritten_unasked(server, tmp_path):
     urls, out = [f"{server.url}/ok/a.jpg"], tmp_path / "out"
     out.mkdir()
     own = listed(out / "manifest.csv", urls)
-    assert "would replace it" in invoke("pysenti-data", "download", own, out, "--overwrite", status=1)
+    assert "would replace the input" in invoke("pysenti-data", "download", own, out, "--overwrite", status=1)
     assert "--overwrite" in download(tmp_path, urls, status=1)
     assert own.read_text() == f"{urls[0]}\n" and not server.asked()
     download(tmp_path, urls, "--overwrite")
