@@ -45,7 +45,7 @@ def make(material: Material, out: Path, size: int, seed: int) -> None:
 
 @click.group("study")
 def command() -> None:
-    """Run the human studies of Shin et al., on a local page or on Mechanical Turk."""
+    """Run the human studies of Shin et al., on a page that raters open in their browser."""
 
 
 @command.command()
@@ -104,7 +104,7 @@ def ranks(runs: tuple[Path, ...], out: Path, images: Path | None, size: int, see
 @click.argument("folder", type=EXISTING_FOLDER, metavar="STUDY")
 @click.option("--photos-url", required=True, metavar="URL", help="Where you serve STUDY/rater/photos.")
 def mturk(folder: Path, photos_url: str) -> None:
-    """Write a Mechanical Turk layout and batch in STUDY/mturk."""
+    """Write a Mechanical Turk layout and batch in STUDY/mturk, for an existing requester account."""
     from pysenti.experiments.shin.study.folder import Study
     from pysenti.experiments.shin.study.mturk import write_project
 
@@ -119,7 +119,8 @@ def mturk(folder: Path, photos_url: str) -> None:
 @command.command()
 @click.argument("paths", type=EXISTING_PATH, nargs=-1, required=True, metavar="STUDY... [ANSWERS]...")
 @click.option("--out", type=FOLDER, help="Also save the tables here, as Markdown, CSV and LaTeX.")
-def results(paths: tuple[Path, ...], out: Path | None) -> None:
+@click.option("--overwrite", is_flag=True, help="Replace tables in --out that you made or edited.")
+def results(paths: tuple[Path, ...], out: Path | None, overwrite: bool) -> None:
     """Compute the paper's tables from the answers.
 
     Answers are the files in each STUDY/answers and any that you name: files that the page saved, and
@@ -128,4 +129,4 @@ def results(paths: tuple[Path, ...], out: Path | None) -> None:
     from pysenti.experiments.shin.study.answers import read_rated
     from pysenti.experiments.shin.study.results import report
 
-    click.echo(report(read_rated(paths), out), nl=False)
+    click.echo(report(read_rated(paths), out, overwrite), nl=False)

@@ -8,7 +8,7 @@ from typing import Sequence
 
 from pysenti.analysis.tables import Table
 from pysenti.base.errors import PysentiError
-from pysenti.base.files import write_text
+from pysenti.base.files import claim, write_text
 from pysenti.base.progress import note
 from pysenti.base.tables import csv_text
 from pysenti.experiments.shin.study.agreement import interval_alpha, nominal_alpha
@@ -42,6 +42,8 @@ PAPER_TABLE_4 = Table(
     "On 2,000 COCO photos. Its measure of agreement may not be the one above.",
 )
 
+LABELS_FILE = "inappropriate_labels.csv"
+
 
 @dataclass(frozen=True)
 class Result:
@@ -55,7 +57,7 @@ class Result:
         return f"## {self.title}\n\n{ours}\nThe paper, on its own data:\n\n{paper}"
 
 
-def report(studies: Sequence[RatedStudy], out: Path | None) -> str:
+def report(studies: Sequence[RatedStudy], out: Path | None, overwrite: bool = False) -> str:
     for rated in studies:
         note(
             f"{rated.name}: {len(rated.answers):,} of {len(rated.study.questions):,} questions answered, "
@@ -76,10 +78,12 @@ def report(studies: Sequence[RatedStudy], out: Path | None) -> str:
     if terms or ranks:
         results.append(Result("table4", "Table 4: captions", caption_table(terms, ranks), PAPER_TABLE_4))
     if out:
+        names = [f"{result.stem}.{suffix}" for result in results for suffix in ("md", "csv", "tex")]
+        claim(*(out / name for name in names + [LABELS_FILE] * bool(labels)), overwrite=overwrite)
         for result in results:
             result.ours.write(out / result.stem)
         if labels:
-            write_text(out / "inappropriate_labels.csv", _inappropriate_labels(labels))
+            write_text(out / LABELS_FILE, _inappropriate_labels(labels))
     return "\n".join(result.markdown() for result in results)
 
 

@@ -1,7 +1,6 @@
 """The pages in headless Chromium, answered by keyboard from a script."""
 
 import dataclasses
-import os
 import re
 import shutil
 import tempfile
@@ -12,6 +11,7 @@ import pytest
 from pysenti.experiments.shin.study.answers import read_rated
 from pysenti.experiments.shin.study.folder import Study
 from pysenti.experiments.shin.study.page import write_page
+from tests.browser import chromium
 from tests.pysenti.experiments.shin.study.examples import (
     AWKWARD,
     make_study,
@@ -24,15 +24,6 @@ pytestmark = pytest.mark.browser
 
 # WebDriver's codes for keys.
 BACKSPACE, ENTER, CONTROL, ESCAPE, LEFT, RIGHT, DOWN = "\ue003\ue007\ue009\ue00c\ue012\ue014\ue015"
-FLAGS = [
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *(
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-    ),
-    *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
-]
 
 
 class Page:
@@ -85,14 +76,7 @@ class Page:
 
 @pytest.fixture(scope="module")
 def driver(tmp_path_factory):
-    from selenium import webdriver
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in (*FLAGS, f"--user-data-dir={tmp_path_factory.mktemp('profile')}"):
-        options.add_argument(flag)
-    # Given a driver, Selenium does not run its manager, which is what downloads and sends statistics.
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+    with chromium(tmp_path_factory.mktemp("profile")) as driver:
         yield driver
 
 

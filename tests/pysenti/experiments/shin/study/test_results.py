@@ -37,6 +37,10 @@ def test_a_label_is_inappropriate_only_where_raters_agree(tmp_path):
     listed = (tmp_path / "out" / "inappropriate_labels.csv").read_text()
     assert listed == f"image,label\n{questions[0].photo},sad\n"
     assert "19,975" not in (tmp_path / "out" / "label_check.csv").read_text()
+    study_command("results", folder, "--out", tmp_path / "out")
+    (tmp_path / "out" / "label_check.md").write_text("my notes")
+    assert "--overwrite" in study_command("results", folder, "--out", tmp_path / "out", status=1)
+    assert (tmp_path / "out" / "label_check.md").read_text() == "my notes"
 
 
 def test_each_photo_weighs_the_same_in_peoples_accuracy(tmp_path):
