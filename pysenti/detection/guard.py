@@ -68,7 +68,8 @@ def _rules(language: str) -> tuple[re.Pattern[str], re.Pattern[str], dict[str, r
 
 
 def _word_lists(language: str) -> dict[str, list[str]]:
-    lists, section = defaultdict(list), ""
+    lists: dict[str, list[str]] = defaultdict(list)
+    section = ""
     for line in read_list(Path(__file__).with_name("words") / "guard.txt", "utf-8"):
         if line.startswith("["):
             section = line.strip("[]")

@@ -27,7 +27,7 @@ CACHE = "signatures-1.sqlite", "CREATE TABLE IF NOT EXISTS photos (content TEXT 
 BLOCKS = [0x7F << shift for shift in range(0, 63, 7)]
 MOST_DIFFERENT_BITS = 8
 NEIGHBOURS = 24  # that a photo is compared with in one order, which bounds the work where many hashes agree
-# Re-encoding or resizing changed 300 photos by at most 0.008 and 2.5. docs/pools.md has the measurement.
+# Re-encoding or resizing changed 300 photos by at most 0.008 and 2.5. docs/pools.md says what is found.
 MOST_DECORRELATION = 0.015  # 1 less the correlation of the grey thumbnails
 MOST_COLOUR_ERROR = 8  # root mean square, in levels of 255
 LEAST_CONTRAST = 1  # the hash of a flatter photo is noise, so only its exact copies count
@@ -51,7 +51,7 @@ def copy_groups(paths: Sequence[str | os.PathLike]) -> list[int]:
 
 def read_signatures(paths: Iterable[str | os.PathLike]) -> Iterator[bytes | None]:
     """The bytes of each photo's SIGNATURE, or None if it is unreadable. They are cached by content."""
-    for batch in batches(map(os.fspath, paths), 512):
+    for batch in batches((os.fspath(path) for path in paths), 512):
         contents = list(content_ids(batch))
         known = {}
         with cache_table(*CACHE) as table:
