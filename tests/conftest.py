@@ -51,6 +51,14 @@ def clip():
 
 
 @pytest.fixture(scope="session")
+def clip_text(clip):
+    from pysenti.base.files import cache_folder
+
+    if not (cache_folder() / "clip-text").exists():
+        pytest.skip("CLIP's text side is not cached; `pysenti search` fetches it")
+
+
+@pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the public datasets in ../shared/data are absent")
@@ -70,7 +78,7 @@ def real_vgg16():
     from pysenti.encoders.backbones import BACKBONES
 
     if not BACKBONES["vgg16"].cache_path().exists():
-        pytest.skip("VGG16's weights are not cached; `make demo` fetches them")
+        pytest.skip("VGG16's weights are not cached; a run with BACKBONE=vgg16 fetches them")
 
 
 @pytest.fixture(scope="session")

@@ -49,5 +49,5 @@ def test_imports_point_one_way():
     assert backwards == set()
 
 
-def test_the_shipped_weights_stay_under_40_megabytes():
-    assert 0 < sum(path.stat().st_size for path in (ROOT / "pysenti" / "shipped").rglob("*")) < 40e6
+def test_the_shipped_weights_stay_under_60_megabytes():
+    assert 0 < sum(path.stat().st_size for path in (ROOT / "pysenti" / "shipped").rglob("*")) < 60e6

@@ -1,5 +1,6 @@
 import csv
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pysenti import Detector, PysentiError
-from pysenti.analysis.detector import Bank
 from pysenti.base.files import files_fingerprint
+from pysenti.detection.bank import Bank
 from pysenti.detection.scores import EMOTIONS
 from pysenti.models.folder import write_cnn, write_settings
 from tests.pysenti.detection.released_files import (
@@ -63,7 +64,7 @@ def test_one_bank_gives_the_plain_keys_and_the_mean_over_all_its_labels(mvso, ph
     values, detector = write_scores(mvso, "spanish"), load(mvso, languages="spanish")
     for whole, best in zip(detector.detect(photos), detector.detect(photos, top=1)):
         assert list(best) == ["image", "labels", "sentiment", "emotions"]
-        assert [list(label) for label in best["labels"]] == [["label", "score"]]
+        assert [list(label) for label in best["labels"]] == [["label", "score", "adjective", "noun"]]
         assert feeling_row(best) == pytest.approx(weighted_mean(whole, values), abs=1e-4)
     assert list(load(mvso, languages="chinese").detect(photos[0])[0]) == ["image", "labels"]
 
@@ -199,6 +200,6 @@ def test_the_real_english_labels_all_have_values(shared_data, photos, tmp_path):
 
 @given(st.lists(st.sampled_from([0.0, 0.1, 0.25, 0.5]), min_size=1, max_size=12), st.integers(1, 14))
 def test_the_best_labels_are_those_of_a_full_sort_with_ties_in_class_order(scores, top):
-    bank = Bank("", None, None, list(range(len(scores))), {})
+    bank = Bank(SimpleNamespace(language=None), "", None, list(range(len(scores))), {}, None, {})
     expected = sorted(bank.labels, key=lambda index: -scores[index])[:top]
     assert [label["label"] for label in bank.best(np.array(scores), top)] == expected

@@ -11,7 +11,8 @@ from safetensors.numpy import save
 
 from pysenti.base.errors import PysentiError
 from pysenti.encoders import backbones
-from pysenti.encoders.encoder import Encoder, backbone_cnn
+from pysenti.encoders.backbones import backbone_cnn
+from pysenti.encoders.encoder import Encoder
 from pysenti.formats.blobs import read_caffemodel, write_weights
 from tests.small_models import random_weights, slim_vgg
 
@@ -43,10 +44,11 @@ def test_colour_order_and_spread_fold_into_the_first_convolution():
 
 @pytest.fixture
 def fetch_from_loopback(tmp_path):
-    content = save(timm_tensors(16))
+    content, agents = save(timm_tensors(16)), []
 
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
+            agents.append(self.headers["User-Agent"])
             self.send_response(200)
             self.send_header("X-Repo-Commit", "0" * 40)
             self.send_header("ETag", '"1"')
@@ -73,6 +75,8 @@ def fetch_from_loopback(tmp_path):
 
     yield fetch, hashlib.sha256(content).hexdigest()
     server.shutdown()
+    # With telemetry on, the client names the libraries that are installed.
+    assert {part.split("/")[0] for agent in agents for part in agent.split("; ")} <= {"unknown", "hf_hub", "python"}
 
 
 def test_a_download_is_converted_and_a_wrong_one_is_not_kept(fetch_from_loopback, tmp_path):
