@@ -51,7 +51,9 @@ def sentiment(data: Path, detector: Detector) -> None:
     unanimous = ~oasis & (np.abs(rows.valences) == 1)
     signed = np.sign(rows.valences) * unseen["sentiment"]
     print(f"Twitter, {unanimous.sum()} unanimous photos: the sign is right for", end=" ")
-    print(f"{np.mean(signed[unanimous] > 0):.1%}, the polarity for {np.mean(signed[unanimous] >= NEUTRAL):.1%}")
+    print(
+        f"{np.mean(signed[unanimous] > 0):.1%}, the polarity for {np.mean(signed[unanimous] >= NEUTRAL):.1%}"
+    )
     print(f"Twitter, all {np.sum(~oasis)}: the sign is right for {np.mean(signed[~oasis] > 0):.1%}")
     print(f"OASIS, {oasis.sum()} photos: r {r(rows.valences[oasis], unseen['sentiment'][oasis]):.3f}", end="")
     print(f" with valence, {r(rows.arousals[oasis], unseen['arousal'][oasis]):.3f} with arousal")
@@ -69,7 +71,9 @@ def nouns(data: Path, detector: Detector) -> None:
             for one in results
         ]
     )
-    print(f"COCO, {len(results)} photos: the captions have the best noun for {named[:, 0].mean():.1%},", end=" ")
+    print(
+        f"COCO, {len(results)} photos: the captions have the best noun for {named[:, 0].mean():.1%},", end=" "
+    )
     print(f"and one of the best five for {named.any(axis=1).mean():.1%}")
     shares = {name: np.mean([one["polarity"] == name for one in results]) for name in ("negative", "neutral")}
     print("COCO:", ", ".join(f"{share:.1%} {name}" for name, share in shares.items()))
@@ -97,7 +101,10 @@ def emotions(data: Path, detector: Detector, *engine: str) -> None:
         results = Detector.load(bank, *engine).detect(photos)
     theirs = emotion_table(results)
     agreement = {name: r(ours[:, n], theirs[:, n]) for n, name in enumerate(EMOTIONS)}
-    print(f"With MVSO's scores of the photos' pairs: median r {np.median(list(agreement.values())):.2f};", end=" ")
+    print(
+        f"With MVSO's scores of the photos' pairs: median r {np.median(list(agreement.values())):.2f};",
+        end=" ",
+    )
     print(", ".join(f"{name} {value:.2f}" for name, value in sorted(agreement.items(), key=lambda e: -e[1])))
     from_mvso = np.array([result["sentiment"] for result in results])
     print(f"MVSO's sentiment values of the photos' pairs: r {r(from_mvso[oasis], rows.valences[oasis]):.2f}")

@@ -12,7 +12,7 @@ from pysenti.base.text_files import MAX_LABELS, limited_labels, read_json, read_
 from pysenti.detection.names import LANGUAGES
 from pysenti.encoders.cnn import Cnn
 from pysenti.formats.blobs import read_weights
-from pysenti.formats.nets import cut
+from pysenti.formats.nets import check_self_contained, cut
 from pysenti.formats.network import Network
 from pysenti.formats.schema import Message
 from pysenti.models.folder import (
@@ -26,6 +26,7 @@ from pysenti.models.folder import (
 from pysenti.models.links import refuse_outside_links
 from pysenti.photos.decoding import Preprocessing
 
+DATA_LAYERS = ("Data", "ImageData")
 RESIZE = 256  # where the net does not say
 MAX_JSON_BYTES = 100 * MAX_LABELS  # classes.json is read whole
 
@@ -66,11 +67,12 @@ class ReleasedBank:
 
     def cnns(self) -> list[Cnn]:
         refuse_outside_links(self.path, self.files)
-        net = read_model_net(needed_file(self.net_file))
+        net = read_model_net(needed_file(self.net_file), DATA_LAYERS)
         with about(self.net_file):
             resize, crop = _photo_sizes(net)
             _add_scores(net)
             net = cut(net, {net.layer[0].top[0]: (1, 3, crop, crop)}, [SCORE_BLOB])
+            check_self_contained(net.layer)  # a second data layer may be left
             check_cnn_size(net, crop)
         mean = read_mean_image(needed_file(self.mean_file), resize)
         network = Network.checked(net, read_weights(needed_file(self.weights_file)), self.weights_file)
@@ -126,7 +128,7 @@ def _add_scores(net: Message) -> None:
 
 def _photo_sizes(net: Message) -> tuple[int, int]:
     """The resize and the crop, from the first layer. The paths in a data layer are its author's."""
-    if not net.layer or not net.layer[0].top or net.layer[0].type not in ("Input", "Data", "ImageData"):
+    if not net.layer or not net.layer[0].top or net.layer[0].type not in ("Input", *DATA_LAYERS):
         raise PysentiError("it does not start with an input or a data layer")
     first = net.layer[0]
     listed, transform = first.image_data_param, first.transform_param

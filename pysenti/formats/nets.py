@@ -103,9 +103,9 @@ def has_loss(net: Message) -> bool:
     )
 
 
-def check_self_contained(net: Message) -> None:
+def check_self_contained(layers: Iterable[Message]) -> None:
     """For a stranger's net, before its shapes are inferred: it may neither run code nor name a file."""
-    for layer in net.layer:
+    for layer in layers:
         strings = {found[1:-1] for text in unknown_texts(layer) for found in re.findall(STRING, text)}
         if layer.type == "Python":
             raise PysentiError(f"layer '{layer.name}' (Python): a model may not run code")

@@ -6,7 +6,7 @@ import re
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Callable, Collection, Iterator, Mapping
 
 import numpy as np
 
@@ -138,7 +138,7 @@ class ModelFolder:
     def _net(self, name: str, check_size: Callable[[Message], None]) -> Message:
         net = read_model_net(self.file(name))
         with about(self.path / name):
-            if not net.layer or any(layer.type == "Data" for layer in net.layer):
+            if not net.layer:
                 raise PysentiError("not a deploy net")
             infer_shapes(net)
             check_size(net)
@@ -177,13 +177,13 @@ def needed_file(path: Path) -> Path:
     return path
 
 
-def read_model_net(path: Path) -> Message:
-    """The net for testing. Models come from strangers, so one that names code is refused whole."""
+def read_model_net(path: Path, replaced_types: Collection[str] = ()) -> Message:
+    """The net for testing. Models come from strangers, so one that names code or a file is refused whole."""
     if path.stat().st_size > MAX_NET_BYTES:
         raise PysentiError(f"{path}: a model's net may have at most {MAX_NET_BYTES:,} bytes")
     net = read_net(path)
     with about(path):
-        check_self_contained(net)
+        check_self_contained(layer for layer in net.layer if layer.type not in replaced_types)
         return resolve(net)
 
 

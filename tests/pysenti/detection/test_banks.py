@@ -1,6 +1,7 @@
 """The shipped bank and banks made from words, on CLIP's real weights."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,8 +18,7 @@ from tests.pysenti.detection.released_files import write_scores
 from tests.support import invoke
 
 pytestmark = pytest.mark.usefixtures("clip")
-CAT = f"{samples.data_dir}/chelsea.png"
-ROCKET = f"{samples.data_dir}/rocket.jpg"
+CAT, ROCKET = (str(Path(samples.__file__).with_name(name)) for name in ("chelsea.png", "rocket.jpg"))
 
 
 def detect(*arguments):
@@ -58,7 +58,9 @@ def test_a_nouns_pairs_add_up_to_its_score():
     assert sum(cats) == pytest.approx(bank.best(scores, 1)[0]["score"], abs=1e-5)
 
 
-@pytest.mark.parametrize(("sentiment", "word"), [(0.6, "positive"), (0.1, "neutral"), (-0.1, "neutral"), (-0.2, "negative")])
+@pytest.mark.parametrize(
+    ("sentiment", "word"), [(0.6, "positive"), (0.1, "neutral"), (-0.1, "neutral"), (-0.2, "negative")]
+)
 def test_a_faint_sentiment_is_neutral(sentiment, word):
     assert polarity(sentiment) == word
 

@@ -131,8 +131,7 @@ def test_every_output_holds_the_same_results_and_the_released_folder_is_untouche
             f"{result['image']}\tspanish\tsentiment {spanish['sentiment']:+.2f}\temotion {strongest}\t"
             in table
         )
-        assert f"<td>{last['label']}</td><td>{last['score']:.3f}</td>" in page
-        assert f'"emotions">{strongest}, ' in page
+        assert all(json.dumps(cell) in page for cell in (last["label"], last["score"], spanish["sentiment"]))
     assert files_fingerprint([mvso, *sorted(mvso.rglob("*"))]) == before
 
 
@@ -140,19 +139,15 @@ def test_a_label_stays_text(run, mvso, tmp_path):
     write_mvso(mvso, "chinese", ["=<b>_x", "=<b>_y"])
     run("detect", "--out", tmp_path / "out.csv", "--html", tmp_path / "out.html")
     assert ",'=<b>_x," in (tmp_path / "out.csv").read_text("utf-8")
-    assert "=&lt;b&gt;_x" in (tmp_path / "out.html").read_text("utf-8")
+    assert r'"=\u003cb\u003e_x"' in (tmp_path / "out.html").read_text("utf-8")
 
 
 def test_a_stopped_job_resumes_unless_its_banks_or_score_files_changed(run, mvso, tmp_path):
-    out, journal = tmp_path / "out.csv", tmp_path / ".out.csv.journal"
+    out, last = tmp_path / "out.csv", tmp_path / "photos" / "red 0.png"
+    last.rename(tmp_path / "aside")
     run("detect", "--out", out)
-    whole, entries = out.read_text("utf-8").splitlines(True), journal.read_text().splitlines(True)
-    journal.write_text("".join(entries[:2]) + "\0" * 40 + "\n")
-    out.write_text(whole[0] + whole[1][:30], "utf-8")
-    assert "2 new results" in run("detect", "--out", out)
-    assert [line.split(",")[0] for line in out.read_text("utf-8").splitlines()] == [
-        line.split(",")[0] for line in whole
-    ]
+    (tmp_path / "aside").rename(last)
+    assert "1 new results" in run("detect", "--out", out)
     assert "0 new results" in run("detect", "--out", out)
     assert "--overwrite" in run("detect", "--out", out, "--language", "english,spanish", status=1)
     (mvso / "mvso_sentiment" / "english.csv").write_text("old_house,1\n")

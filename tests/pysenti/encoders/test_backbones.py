@@ -76,7 +76,11 @@ def fetch_from_loopback(tmp_path):
     yield fetch, hashlib.sha256(content).hexdigest()
     server.shutdown()
     # With telemetry on, the client names the libraries that are installed.
-    assert {part.split("/")[0] for agent in agents for part in agent.split("; ")} <= {"unknown", "hf_hub", "python"}
+    assert {part.split("/")[0] for agent in agents for part in agent.split("; ")} <= {
+        "unknown",
+        "hf_hub",
+        "python",
+    }
 
 
 def test_a_download_is_converted_and_a_wrong_one_is_not_kept(fetch_from_loopback, tmp_path):

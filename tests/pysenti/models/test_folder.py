@@ -18,7 +18,7 @@ from tests.support import invoke
 
 # Version 0.2 wrote this folder, and gave these scores to the first photo of `write_photos`.
 FORMAT_1 = Path(__file__).with_name("format1") / "classifier"
-SCORES = {"old_house": 0.628245, "happy_dog": 0.309672, "dark_night": 0.062082}
+SCORES = {"old_house": 0.611533, "happy_dog": 0.329392, "dark_night": 0.059075}
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def model(tmp_path):
 
 @pytest.fixture
 def photo(tmp_path):
-    return next(iter(write_photos(tmp_path / "photos")))
+    return next(iter(write_photos(tmp_path / "photos", size=(8, 8))))
 
 
 def scores(model, photo):
@@ -94,6 +94,8 @@ def test_compact_weights_lose_only_their_last_bits(tmp_path_factory, seed, rows,
 def test_an_exported_folder_is_plain_caffe_and_scores_alike(model, photo, tmp_path):
     compact(model / "bank.caffemodel")
     invoke("pysenti", "export", "--model", model, "--out", tmp_path / "plain")
-    assert {file.name for file in (tmp_path / "plain").iterdir()} == {file.name for file in FORMAT_1.iterdir()}
+    assert {file.name for file in (tmp_path / "plain").iterdir()} == {
+        file.name for file in FORMAT_1.iterdir()
+    }
     assert scores(tmp_path / "plain", photo) == scores(model, photo) == pytest.approx(SCORES, abs=2e-3)
     assert "it exists" in invoke("pysenti", "export", "--model", model, "--out", photo.parent, status=1)

@@ -26,7 +26,9 @@ def test_cross_validation_scores_what_the_caffe_net_computes(engine):
     rows = random_rows(0)
     layers = fit_feelings(rows)
     network = Network(packaged_net("feelings"), layers)
-    blobs = engine.load(network, {"features": (1, 1024)}, ["sentiment", "arousal"])({"features": rows.features})
+    blobs = engine.load(network, {"features": (1, 1024)}, ["sentiment", "arousal"])(
+        {"features": rows.features}
+    )
     for name, values in predict(layers, rows.features).items():
         assert blobs[name].ravel() == pytest.approx(values, abs=1e-5)
 
