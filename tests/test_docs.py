@@ -24,6 +24,7 @@ import pytest
 from PIL import Image
 
 from data_tools.cli import main as data_main
+from data_tools.cli.run import EXPERIMENTS, KNOWN
 from pysenti.base.files import cache_folder
 from pysenti.cli import main
 from pysenti.encoders.backbones import BACKBONES, Backbone
@@ -104,8 +105,8 @@ def command_faults(program, words):
 
 
 def make_faults(words):
-    targets = re.findall(r"^([a-z][\w-]*):", MAKEFILE, re.M)
-    variables = re.findall(r"(?:\$\(|,)([A-Z][A-Z_]*)[),:]", MAKEFILE)
+    targets = [*re.findall(r"^([a-z][\w-]*):", MAKEFILE, re.M), *EXPERIMENTS]
+    variables = [*re.findall(r"(?:\$\(|,|value )([A-Z][A-Z_]*)[),:]", MAKEFILE), *KNOWN]
     faults = []
     for word in words:
         name, is_variable, _ = word.strip("[]").partition("=")
