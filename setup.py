@@ -44,6 +44,7 @@ setup(
         "pillow>=11.3; python_version >= '3.9'",  # for AVIF
         "pillow-heif>=0.18",
         "platformdirs>=3",
+        f"plyvel>=1.5; python_version >= '3.9' and python_version < '3.13' and {X86_LINUX}",  # has wheels
         "pooch>=1.8",
         # pycaffe, which stops at Python 3.8, has generated code that needs protobuf 3.
         "protobuf>=3.20,<4; python_version < '3.9'",

@@ -22,6 +22,7 @@ from tests.support import CAFFE_ENV
 
 RECORDED = Path(__file__).with_name("recorded_from_caffe.npz")
 RECORDED_SEEDS = range(8)
+FIRST_RARE_SEED = 48  # from which jobs have the rarer layers and solvers
 STEPS = 20
 POLICIES = [
     '"fixed"',
@@ -91,7 +92,31 @@ def random_block(random, name, bottom):
     return convolution(inner, "kernel_size: 3 pad: 1") + layer(name, "Eltwise", [bottom, inner], join)
 
 
-def image_net(random, folder):
+def rarer_block(random, name, bottom):
+    """As `random_block`, from the layers that our own nets do not use."""
+    inner = f"{name}_in"
+    elementwise = [
+        ("PReLU", "prelu_param {{ channel_shared: {} }}".format(["true", "false"][random.randint(2)])),
+        ("ELU", "elu_param { alpha: 0.5 }"),
+        ("AbsVal", ""),
+        ("BNLL", ""),
+        ("Exp", "exp_param { base: 2 scale: 0.2 }"),
+        ("Bias", "bias_param { axis: 2 num_axes: -1 }"),
+        ("MVN", "mvn_param { eps: 0.1 }"),
+        ("LRN", "lrn_param { local_size: 3 norm_region: WITHIN_CHANNEL }"),
+        ("Deconvolution", "convolution_param { num_output: 6 group: 2 kernel_size: 3 stride: 2 pad: 1 }"),
+    ]
+    blocks = [layer(name, kind, [bottom], settings) for kind, settings in elementwise] + [
+        layer(inner, "Reduction", [bottom], "reduction_param { axis: 2 operation: MEAN }")
+        + layer(name, "Scale", [bottom, inner], "scale_param { axis: 0 bias_term: false }"),
+        layer(inner, "Sigmoid", [bottom]) + layer(name, "Log", [inner], "log_param { shift: 0.5 }"),
+        layer(inner, "SPP", [bottom], "spp_param { pyramid_height: 2 }")
+        + layer(name, "Reshape", [inner], "reshape_param { shape { dim: [0, 1, 5, -1] } }"),
+    ]
+    return blocks[random.randint(len(blocks))]
+
+
+def image_net(random, folder, block=random_block):
     shape = (6, random.randint(7, 14), random.randint(7, 14))
     write_lmdb(
         folder / "lmdb", random.randint(256, size=(13, *shape)).astype(np.uint8), random.randint(4, size=13)
@@ -103,7 +128,7 @@ def image_net(random, folder):
     text += layer("block0", "Convolution", ["data"], "convolution_param { num_output: 6 kernel_size: 1 }")
     blocks = 0
     while blocks < 4:
-        longer = text + random_block(random, f"block{blocks + 1}", f"block{blocks}")
+        longer = text + block(random, f"block{blocks + 1}", f"block{blocks}")
         try:
             if min(blob_shapes(parse_net(longer))[f"block{blocks + 1}"][2:]) > 1:
                 text, blocks = longer, blocks + 1
@@ -121,6 +146,8 @@ def image_net(random, folder):
         + layer("right", "InnerProduct", ["squashed"], shared)
         + layer("loss", "SoftmaxWithLoss", ["right", "label"], f"loss_param {{ {how} }}")
         + layer("apart", "EuclideanLoss", ["left", "squashed"], "loss_weight: 0.02")
+        + layer("hinge", "HingeLoss", ["left", "label"], "hinge_loss_param { norm: L2 }")
+        * (block is rarer_block)
         + layer("flags", "Threshold", ["squashed"], "threshold_param { threshold: -2 }")
         + layer(
             "binary",
@@ -156,13 +183,17 @@ def caption_net(random, folder):
 def write_job(folder, seed, settings=""):
     """Returns the solver's path and the starting weights' path."""
     random = np.random.RandomState(seed)
-    net = (caption_net if seed % 8 == 7 else image_net)(random, folder)
+    if seed >= FIRST_RARE_SEED:
+        net, kind = image_net(random, folder, rarer_block), ["AdaGrad", "RMSProp", "AdaDelta"][seed % 3]
+    else:
+        net = (caption_net if seed % 8 == 7 else image_net)(random, folder)
+        kind = ["SGD", "Nesterov", "Adam"][seed % 3]
+    momentum = [0.9, 0.5, 0][random.randint(3)] * (kind not in ("AdaGrad", "RMSProp"))
     (folder / "net.prototxt").write_text(to_text(net))
     write_weights(folder / "start.caffemodel", random_weights(net, seed))
-    kind = ["SGD", "Nesterov", "Adam"][seed % 3]
     (folder / "solver.prototxt").write_text(
         f'net: "{folder}/net.prototxt" snapshot_prefix: "{folder}/net" max_iter: {STEPS} type: "{kind}" '
-        f"base_lr: 0.003 lr_policy: {POLICIES[seed % 7]} momentum: {[0.9, 0.5, 0][random.randint(3)]} delta: 0.001 "
+        f"base_lr: {0.3 if kind == 'AdaDelta' else 0.003} lr_policy: {POLICIES[seed % 7]} momentum: {momentum} delta: 0.001 "
         f'weight_decay: 0.02 regularization_type: "L{1 if seed % 5 == 4 else 2}" iter_size: {random.randint(1, 3)} '
         f"clip_gradients: {[-1, 2][random.randint(2)]} {settings}"
     )

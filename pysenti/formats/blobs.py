@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import Any, Dict, Iterator, List
 from weakref import WeakSet
@@ -16,7 +17,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from pysenti.base.errors import PysentiError
-from pysenti.base.files import staged
+from pysenti.base.files import staged, write_bytes
 from pysenti.formats.schema import CLASSES, BlobProto, Message, NetParameter
 from pysenti.formats.wire import split_fields
 
@@ -127,13 +128,15 @@ def _read_hdf5_weights(path: Path) -> Weights:
     return weights
 
 
-def _write_hdf5_weights(path: Path, weights: Weights) -> None:
+def write_hdf5_weights(path: Path, weights: Weights) -> None:
     import h5py
 
-    with staged(path) as draft, h5py.File(draft, "w") as file:
+    content = BytesIO()  # HDF5's own errors would hide a full disk
+    with h5py.File(content, "w") as file:
         for layer_name, arrays in weights.items():
             for index, array in enumerate(arrays):
                 file[f"data/{layer_name}/{index}"] = np.asarray(array, np.float32)
+    write_bytes(path, content.getvalue())
 
 
 def _mapped(path: Path) -> mmap.mmap | bytes:
@@ -162,7 +165,7 @@ def read_weights(path: Path) -> Weights:
 
 def write_weights(path: Path, weights: Weights, name: str = "") -> None:
     if path.suffix == ".h5":
-        _write_hdf5_weights(path, weights)
+        write_hdf5_weights(path, weights)
         return
     net = NetParameter(name=name)
     for layer_name, arrays in weights.items():

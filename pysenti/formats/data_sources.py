@@ -6,6 +6,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from functools import cached_property, lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Iterator, Sequence
 
@@ -16,7 +17,7 @@ from pysenti.base.batching import batches
 from pysenti.base.errors import PysentiError
 from pysenti.formats.blobs import read_mean, reading_hdf5
 from pysenti.formats.layers.definition import Shape, Shapes, Unimplemented, require
-from pysenti.formats.records import open_records
+from pysenti.formats.records import check_backend, open_records
 from pysenti.formats.schema import Message, enum_name
 
 
@@ -54,19 +55,21 @@ class PhotoSource(Source):
     def _check_shape(self, shape: Shape, name: str, remedy: str = "") -> None:
         if self.crop > min(shape[1:]):
             raise PysentiError(f"{name} of shape {shape} is too small for the crop")
-        compared = 1 if self.crop and self.mean.shape[1:] == (1, 1) else 3
+        compared = 1 if (self.crop or self.batch_size == 1) and self.mean.shape[1:] == (1, 1) else 3
         if shape[:compared] != self.first_shape[:compared]:
             raise PysentiError(f"{name} and the first differ in shape: {shape}, {self.first_shape}{remedy}")
 
 
-class LmdbSource(PhotoSource):
+class DatabaseSource(PhotoSource):
     def __init__(self, layer: Message) -> None:
-        if enum_name(layer.data_param, "backend") != "LMDB":
-            raise Unimplemented("pysenti implements only `backend: LMDB`")
+        self.path, self.batch_size = Path(layer.data_param.source), layer.data_param.batch_size
+        backend = enum_name(layer.data_param, "backend")
+        if backend == "LEVELDB" and not find_spec("plyvel"):
+            check_backend(self.path, backend)
+            raise Unimplemented("pysenti reads a LevelDB only with the package plyvel")
         transform = layer.transform_param
         require(not (transform.force_color and transform.force_gray), "it has force_color and force_gray")
-        self.path, self.batch_size = Path(layer.data_param.source), layer.data_param.batch_size
-        self.records = open_records(self.path)
+        self.records = open_records(self.path, backend)
         self._channels = 3 if transform.force_color else 1 if transform.force_gray else None
         key, record = next(self.records.items())
         shape = self.records.decode(record, self._channels, key)[0].shape
@@ -84,7 +87,7 @@ class LmdbSource(PhotoSource):
         return list(map(self._decode, keys, self.records.fetch(keys)))
 
     def scan(self, with_values: bool) -> Iterator[Sequence[Any]]:
-        for block in batches(self.records.items(), 256):
+        for block in batches(self.records.items(), self.batch_size if with_values else 256):
             if with_values:
                 yield [np.stack(parts) for parts in zip(*(self._decode(*item) for item in block))]
             else:
@@ -217,7 +220,7 @@ class Hdf5Source(Source):
 
 def open_source(layer: Message) -> Source:
     if layer.type == "Data":
-        return LmdbSource(layer)
+        return DatabaseSource(layer)
     return ImageListSource(layer) if layer.type == "ImageData" else Hdf5Source(layer)
 
 

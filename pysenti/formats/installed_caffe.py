@@ -87,6 +87,7 @@ def _answer_questions() -> None:
             last = len(net.layers) - 1
             tops = [net._blobs[number] for number in net._top_ids(last)]
             answer = [[list(blob.shape) for blob in blobs] for blobs in (tops, net.layers[last].blobs)]
+            del net  # a data layer may hold a lock
         print(json.dumps(answer), file=answers, flush=True)
     os._exit(0)  # without waiting for a data layer's threads
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from typing import Iterable, Mapping, Sequence
 
 from pysenti.base.errors import PysentiError
@@ -70,6 +71,33 @@ def cut(net: Message, inputs: Mapping[str, Sequence[int]], outputs: Sequence[str
             needed.update(layer.bottom)
     layers = [input_layer(dict(inputs)), *reversed(kept)]
     return NetParameter(name=net.name, layer=layers, unknown_field=net.unknown_field)
+
+
+def with_splits(net: Message) -> Message:
+    """With the Split layers that Caffe adds, under its names, so that each blob has at most one reader."""
+    net = copied(net)
+    makers: dict[str, tuple[int, int]] = {}  # a blob's latest layer, and which of its tops it is
+    readers: dict[tuple[int, int], list[tuple[Message, int]]] = defaultdict(list)
+    for number, layer in enumerate(net.layer):
+        for index, name in enumerate(layer.bottom):
+            readers[makers[name]].append((layer, index))
+        makers.update({name: (number, index) for index, name in enumerate(layer.top)})
+    layers = []
+    for number, layer in enumerate(net.layer):
+        layers.append(layer)
+        for index, name in enumerate(layer.top):
+            own, is_loss = readers[number, index], any(layer.loss_weight[index : index + 1])
+            if len(own) + is_loss < 2:
+                continue
+            stem = f"{name}_{layer.name}_{index}_split"
+            tops = [f"{stem}_{copy}" for copy in range(len(own) + is_loss)]
+            layers.append(type(layer)(name=stem, type="Split", bottom=[name], top=tops))
+            if is_loss:  # which moves to the first copy
+                layers[-1].loss_weight[:] = [layer.loss_weight[index], *[0] * len(own)]
+                layer.loss_weight[index] = 0
+            for (reader, place), top in zip(own, tops[is_loss:]):
+                reader.bottom[place] = top
+    return NetParameter(name=net.name, force_backward=net.force_backward, layer=layers)
 
 
 def find_layer(net: Message, name: str) -> Message:

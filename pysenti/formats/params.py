@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Sequence
+from typing import Mapping, Sequence, TypeVar
 
 from pysenti.formats.shapes import Shape, ShapedLayer
+
+Item = TypeVar("Item")
 
 
 @dataclass
@@ -31,6 +33,11 @@ def learnables(shaped: Sequence[ShapedLayer]) -> list[Learnable]:
             if step.layer.type == "BatchNorm":
                 blob.lr_mult = 0
     return list(blobs.values())
+
+
+def owned(blobs: Sequence[Learnable], by_layer: Mapping[str, Sequence[Item]]) -> list[Item]:
+    """Each blob's item, from its owner's."""
+    return [by_layer[name][index] for name, index in (blob.users[0] for blob in blobs)]
 
 
 def history_shapes(shaped: Sequence[ShapedLayer], solver_type: str) -> list[Shape]:

@@ -1,9 +1,10 @@
-"""LMDBs of Caffe `Datum` records."""
+"""LMDBs and LevelDBs of Caffe `Datum` records."""
 
 from __future__ import annotations
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import Iterable, Iterator
 from weakref import WeakValueDictionary
@@ -142,15 +143,57 @@ class Records:
         return values.reshape(shape), datum.label
 
 
+class LevelDbRecords(Records):
+    """Caffe's default backend. Only one process at a time can have it open."""
+
+    def __init__(self, folder: Path) -> None:
+        import plyvel
+
+        self.folder = folder
+        try:
+            self._level_db = plyvel.DB(str(folder))
+        except plyvel.Error as error:
+            raise PysentiError(f"{folder}: the LevelDB is damaged or in use: {error}") from None
+        if next(self.items(), None) is None:
+            raise PysentiError(f"{folder}: the LevelDB is empty")
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self._level_db.iterator(include_key=False)
+
+    def items(self) -> Iterator[tuple[bytes, bytes]]:
+        return self._level_db.iterator()
+
+    @cached_property
+    def _keys(self) -> list[bytes]:
+        return list(self._level_db.iterator(include_value=False))
+
+    def keys(self) -> list[bytes]:
+        return self._keys
+
+    def fetch(self, keys: Iterable[bytes]) -> list[bytes]:
+        return list(map(self._level_db.get, keys))
+
+
 _open: WeakValueDictionary[int, Records] = WeakValueDictionary()
 
 
-def open_records(folder: Path) -> Records:
-    """Readers of one LMDB share a handle, because the library refuses to open it twice in a process."""
-    if not (folder / "data.mdb").is_file():
-        raise PysentiError(f"{folder}: no LMDB there")
-    identity = hash(os.stat(folder / "data.mdb")[1:3])  # inode and device
+def open_records(folder: Path, backend: str = "LMDB") -> Records:
+    """Readers of one database share a handle, because the libraries refuse to open it twice in a process."""
+    check_backend(folder, backend)
+    identity = hash(os.stat(folder / "data.mdb" if backend == "LMDB" else folder)[1:3])  # inode and device
     records = _open.get(identity)
     if records is None:
-        records = _open[identity] = Records(folder)
+        records = _open[identity] = (Records if backend == "LMDB" else LevelDbRecords)(folder)
     return records
+
+
+def check_backend(folder: Path, backend: str) -> None:
+    """Caffe's default is LevelDB, so a net for an LMDB has to say so."""
+    marks = {"LMDB": "data.mdb", "LEVELDB": "CURRENT"}
+    found = [kind for kind, file in marks.items() if (folder / file).is_file()]
+    if backend not in found:
+        remedy = f"; to read the database that is there, write `backend: {found[0]}` in data_param" if found else ""
+        raise PysentiError(f"{folder}: no {backend.replace('LEVEL', 'Level')} there{remedy}")

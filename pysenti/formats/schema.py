@@ -118,6 +118,8 @@ def _describe_field(spec: str) -> descriptor_pb2.FieldDescriptorProto:
     number, name, kind, repeated, default = re.findall(r"(\d+):(\w+):(\w+)(\*?)=?(.*)", spec)[0]
     field = descriptor_pb2.FieldDescriptorProto(name=name, number=int(number), default_value=default or None)
     field.label = field.LABEL_REPEATED if repeated else field.LABEL_OPTIONAL
+    if repeated and name in ("data", "diff", "dim"):  # as Caffe packs them
+        field.options.packed = True
     if kind in MESSAGES:
         field.type, field.type_name = field.TYPE_MESSAGE, f".pysenti.{kind}"
     elif kind in ENUMS:
@@ -127,20 +129,20 @@ def _describe_field(spec: str) -> descriptor_pb2.FieldDescriptorProto:
     return field
 
 
-def _build_classes() -> dict[str, Any]:
+def build_classes(messages: dict[str, str]) -> dict[str, Any]:
     file = descriptor_pb2.FileDescriptorProto(name="pysenti.proto", package="pysenti", syntax="proto2")
     for name, values in ENUMS.items():
         # A message around each enum gives it a scope, so that two of them can both have a MAX.
         enum = file.message_type.add(name=name).enum_type.add(name="Value")
         for label, number in re.findall(r"(\w+)=(\d+)", values):
             enum.value.add(name=label, number=int(number))
-    for name, fields in MESSAGES.items():
+    for name, fields in messages.items():
         specs = fields.split() + [f"100000:{UNKNOWN}:string*"] * name.endswith(("Parameter", "Spec"))
         file.message_type.add(name=name, field=list(map(_describe_field, specs)))
     return {name.split(".")[1]: cls for name, cls in message_factory.GetMessages([file]).items()}
 
 
-CLASSES = _build_classes()
+CLASSES = build_classes(MESSAGES)
 BlobProto = CLASSES["BlobProto"]
 Datum = CLASSES["Datum"]
 NetParameter = CLASSES["NetParameter"]

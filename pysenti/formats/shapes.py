@@ -7,7 +7,7 @@ The installed Caffe is asked about any layer that we do not know.
 from __future__ import annotations
 
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import prod
 from typing import Iterator, Mapping, Sequence
@@ -90,6 +90,17 @@ def infer_shapes(net: Message, given: Mapping[str, Sequence[int]] | None = None)
     return shaped
 
 
+def reshaped(step: ShapedLayer, bottoms: Shapes) -> ShapedLayer:
+    """The layer with other bottoms, which its weights must still fit."""
+    if bottoms == step.bottoms:
+        return step
+    with _naming(step.layer):
+        tops, weights = _apply_rule(step.layer, bottoms, {})
+        fits = [weight.shape for weight in weights] == step.params
+        require(fits, f"its weights are for the bottoms {step.bottoms}, not {bottoms}")
+    return replace(step, bottoms=bottoms, tops=tops)
+
+
 def blob_shapes(net: Message) -> dict[str, Shape]:
     return {name: shape for step in infer_shapes(net) for name, shape in zip(step.layer.top, step.tops)}
 
@@ -112,9 +123,9 @@ def working_values(step: ShapedLayer) -> int:
     return values
 
 
-def check_for_caffe(shaped: Sequence[ShapedLayer], on_gpu: bool) -> None:
+def check_for_caffe(net: Message, on_gpu: bool) -> None:
     """Refuse what we implement but the installed Caffe would abort on: it may be older than these layers."""
-    for step in shaped:
+    for step in infer_shapes(net):
         layer = step.layer
         methods = (enum_name(layer.pooling_param, "pool"), enum_name(layer.spp_param, "pool"))
         with _naming(layer):

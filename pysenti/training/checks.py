@@ -19,9 +19,11 @@ from pysenti.training.starting_weights import starting_weights
 NET_FIELDS = ("net", "net_param", "train_net", "train_net_param")
 
 
-def load_solver(path: Path, stages: Sequence[str] = (), level: int | None = None) -> Message:
+def load_solver(path: Path, stages: Sequence[str] = (), level: int | None = None, kind: str = "") -> Message:
     """The solver with its nets resolved and checked. As in Caffe, only the train net gets the stages."""
     solver = read_solver(path)
+    solver.type = kind or solver.type
+    solver.weights[:] = [name.strip() for names in solver.weights for name in names.split(",")]
     solver.train_state.MergeFrom(NetState(stage=stages, level=level))
     solver.snapshot_prefix = solver.snapshot_prefix or str(path.with_suffix(""))
     with about(path):
@@ -42,10 +44,22 @@ def load_solver(path: Path, stages: Sequence[str] = (), level: int | None = None
     return solver
 
 
+def check_trainable(solver: Message) -> None:
+    """For a solver that runs by itself. A script may supply its own data, gradients and number of steps."""
+    if not has_data(solver.train_net_param):
+        raise PysentiError("its net has no data layer to learn from")
+    if not has_loss(solver.train_net_param):
+        raise PysentiError("its net has no loss")
+    if solver.max_iter < 1:
+        raise PysentiError("max_iter must be 1 or more")
+
+
 def prepare_job(solver: Message, weights: Sequence[Path], snapshot: Path | None, allow_fresh: bool) -> Job:
     shaped = infer_shapes(solver.train_net_param)
     test_nets = [infer_shapes(net) for net in solver.test_net_param]
     _check_sharing(shaped, test_nets)
+    weights = weights or list(map(Path, solver.weights))
+    solver.ClearField("weights")  # which Caffe 1.0 does not know
     resumed = read_snapshot(snapshot, shaped, solver.type) if snapshot else None
     start = resumed.weights if resumed else starting_weights(shaped, weights, allow_fresh)
     for net in (shaped, *test_nets):
@@ -58,10 +72,6 @@ def _resolved(source: str | Message, phase: int, state: Message, solver_path: Pa
     with about(source if isinstance(source, str) else solver_path):
         net = resolve(net, phase, state.stage, state.level if state.HasField("level") else None)
         infer_shapes(net)
-        if phase == TRAIN and not has_data(net):
-            raise PysentiError("it has no data layer to learn from")
-        if phase == TRAIN and not has_loss(net):
-            raise PysentiError("it has no loss")
     return net
 
 
@@ -74,9 +84,10 @@ def _check_settings(solver: Message) -> None:
         not in POLICIES,
         "lr_policy 'step' needs a stepsize above 0": solver.lr_policy == "step" and solver.stepsize < 1,
         "regularization_type must be L1 or L2": solver.regularization_type not in ("L1", "L2"),
-        "max_iter, iter_size, average_loss and test_iter must be 1 or more": (
-            min(solver.max_iter, solver.iter_size, solver.average_loss, *solver.test_iter) < 1
-        ),
+        "iter_size and average_loss must be 1 or more": min(solver.iter_size, solver.average_loss) < 1,
+        "lr_policy 'poly' needs a max_iter": solver.lr_policy == "poly" and solver.max_iter < 1,
+        f"type '{solver.type}' takes no momentum": solver.type in ("AdaGrad", "RMSProp") and solver.momentum,
+        "rms_decay must be from 0 to below 1": solver.type == "RMSProp" and not 0 <= solver.rms_decay < 1,
         "a test net needs a test_interval above 0": solver.test_iter and solver.test_interval < 1,
     }
     for cause, found in faults.items():

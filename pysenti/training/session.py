@@ -7,11 +7,12 @@ from io import StringIO
 from pathlib import Path
 from typing import Sequence
 
+from pysenti.base.errors import about
 from pysenti.base.files import exclusive, remove_drafts
 from pysenti.base.progress import note
 from pysenti.base.workers import Workers
 from pysenti.formats.blobs import read_weights
-from pysenti.training.checks import load_solver, prepare_job
+from pysenti.training.checks import check_trainable, load_solver, prepare_job
 from pysenti.training.job import Trainer
 from pysenti.training.monitor import monitoring
 from pysenti.training.plateau import plateau_rule
@@ -42,6 +43,8 @@ def train(
 ) -> None:
     """The keywords are the options of `pysenti train`. A signal that stops it raises SystemExit."""
     solver = load_solver(solver_path, stage, level)
+    with about(solver_path):
+        check_trainable(solver)
     plateau = plateau_rule(solver_path, solver, plateau_window)
     effects = {"SIGINT": sigint_effect, "SIGHUP": sighup_effect, "SIGTERM": "stop"}
     prefix, leads = solver.snapshot_prefix, Workers.current().leads

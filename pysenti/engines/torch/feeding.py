@@ -47,7 +47,7 @@ class _Batches:
 
     def __init__(self, layer: Message, training: bool, workers: Workers, device: torch.device) -> None:
         self.source, self.training, self.device = open_source(layer), training, device
-        self.mirrors = layer.transform_param.mirror
+        self.crop, self.mirrors = layer.transform_param.crop_size, layer.transform_param.mirror
         self.seed = torch.initial_seed()
         seed = self.seed if workers.count == 1 else 0  # workers share one order
         self.skipped = int(np.random.default_rng(seed).integers(layer.image_data_param.rand_skip or 1))
@@ -74,7 +74,7 @@ class _Batches:
     def _stacked_photos(self, photos: Sequence[np.ndarray], number: int) -> list[np.ndarray]:
         """With each one's crop and mirror drawn."""
         random = np.random.default_rng([self.seed, number])
-        height, width = self.source.item_shapes[0][1:]
+        height, width = [self.crop] * 2 if self.crop else photos[0].shape[1:]
         slack = np.array([photo.shape[1:] for photo in photos]) - (height, width)
         corners = random.integers(slack + 1) if self.training else slack // 2
         if (slack != slack[0]).any():  # photos of several sizes can be stacked only once cropped
@@ -94,16 +94,16 @@ def _stream(layer: Message, placement: Placement, training: bool, workers: Worke
     for batch in computed_ahead(batches, numbers, threads, threads) if threads else map(batches, numbers):
         tops = [part.to(placement.device, non_blocking=True) for part in batch]
         if mean is not None:
-            tops = [_transformed(layer.transform_param, source.item_shapes[0][1:], mean, *tops[:3]), tops[3]]
+            tops = [_transformed(layer.transform_param, mean, *tops[:3]), tops[3]]
         yield dict(zip(layer.top, tops))
 
 
 def _transformed(
-    transform: Message, size: tuple[int, ...], mean: Tensor, pixels: Tensor, corners: Tensor, mirrored: Tensor
+    transform: Message, mean: Tensor, pixels: Tensor, corners: Tensor, mirrored: Tensor
 ) -> Tensor:
     values = pixels.float().sub_(mean).contiguous()  # before the crop, so the mean is cropped with the photo
-    if values.shape[1:3] != size:
-        windows = values.unfold(1, size[0], 1).unfold(2, size[1], 1).permute(0, 1, 2, 4, 5, 3)
+    if (size := transform.crop_size) and values.shape[1:3] != (size, size):
+        windows = values.unfold(1, size, 1).unfold(2, size, 1).permute(0, 1, 2, 4, 5, 3)
         values = windows[torch.arange(len(values), device=values.device), corners[:, 0], corners[:, 1]]
     if transform.mirror:
         values = torch.where(mirrored[:, None, None, None], values.flip(2), values)

@@ -7,6 +7,7 @@ from typing import Callable, Collection, Dict, List, Mapping, Sequence
 
 from torch import Tensor
 
+from pysenti.base.errors import PysentiError
 from pysenti.engines.torch.layers import BUILDERS
 from pysenti.engines.torch.operation import Mode, Operation, is_training
 from pysenti.formats.shapes import ShapedLayer, check_implemented
@@ -35,7 +36,12 @@ class Node:
             blobs[name].detach() if index in self.blocked else blobs[name]
             for index, name in enumerate(self.bottoms)
         ]
-        tops = self.operation(*bottoms, *self.weights(params))
+        try:
+            tops = self.operation(*bottoms, *self.weights(params))
+        except (IndexError, RuntimeError) as error:  # from labels that the net itself has computed
+            if "out of bounds" not in str(error) and "index out of range" not in str(error):
+                raise
+            raise PysentiError(f"layer '{self.layers[0]}' got a label or index out of range") from None
         return [tops] if isinstance(tops, Tensor) else tops
 
 

@@ -61,7 +61,7 @@ def benchmark(engine: Engine, network: Network, phase: int, iterations: int) -> 
 
     def timed_pass() -> dict[str, float]:
         start = now()
-        blobs, loss = net.graph(next(net.batches), params)
+        blobs, loss = net.run(next(net.batches))
         middle = now()
         target = loss if isinstance(loss, torch.Tensor) else sum(blobs[name].sum() for name in net.outputs)
         if isinstance(target, torch.Tensor) and target.requires_grad:

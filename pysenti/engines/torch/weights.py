@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from pysenti.engines.torch.fillers import filled
-from pysenti.engines.torch.graph import Params
-from pysenti.engines.torch.placement import Placement, channels_last, to_array
+from pysenti.engines.torch.placement import Placement, channels_last
 from pysenti.formats.blobs import Weights
 from pysenti.formats.params import learnables
 from pysenti.formats.shapes import ShapedLayer, check_implemented
@@ -41,7 +40,3 @@ def make_params(
         for step in shaped
         if step.params
     }
-
-
-def to_weights(params: Params) -> Weights:
-    return {name: [to_array(tensor) for tensor in tensors] for name, tensors in params.items()}

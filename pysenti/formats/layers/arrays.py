@@ -103,6 +103,7 @@ def _crop(layer: Message, bottoms: Shapes) -> Outcome:
 def _flatten(layer: Message, bottoms: Shapes) -> Outcome:
     bottom, param = bottoms[0], layer.flatten_param
     start, end = axis_of(param.axis, bottom), axis_of(param.end_axis, bottom)
+    require(start <= end + 1, "its end_axis comes before its axis")
     return [(*bottom[:start], prod(bottom[start : end + 1]), *bottom[end + 1 :])], []
 
 
@@ -111,6 +112,7 @@ def _reshape(layer: Message, bottoms: Shapes) -> Outcome:
     bottom, param = bottoms[0], layer.reshape_param
     start = param.axis if param.axis >= 0 else len(bottom) + param.axis + 1
     end = len(bottom) if param.num_axes == -1 else start + param.num_axes
+    require(0 <= start <= end <= len(bottom), f"its axis and num_axes do not fit {tuple(bottom)}")
     sizes = [size or bottom[axis_of(start + index, bottom)] for index, size in enumerate(param.shape.dim)]
     top = [*bottom[:start], *sizes, *bottom[end:]]
     if top.count(-1) == 1:

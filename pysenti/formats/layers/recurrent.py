@@ -28,7 +28,7 @@ settings(
 def _recurrent(layer: Message, bottoms: Shapes) -> Outcome:
     param, sequence, is_lstm = layer.recurrent_param, bottoms[0], layer.type == "LSTM"
     hidden = param.num_output
-    require(len(sequence) >= 2 and bottoms[1] == sequence[:2], "it needs T x N inputs and T x N markers")
+    require(len(sequence) > 2 and bottoms[1] == sequence[:2], "it needs T x N vectors and T x N markers")
     require(sequence[0] <= MAX_STEPS, f"it has more than {MAX_STEPS:,} time steps")
     states: Shapes = [(1, sequence[1], hidden)] * (1 + is_lstm) * param.expose_hidden
     static = bottoms[2 : len(bottoms) - len(states)]

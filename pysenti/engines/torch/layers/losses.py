@@ -149,9 +149,9 @@ def sigmoid_loss(step: ShapedLayer, mode: Mode) -> Operation:
     divisor, ignored = normaliser(step, mode), _ignored(step)
 
     def loss(scores: Tensor, targets: Tensor) -> Tensor:
-        targets = targets.reshape(scores.shape).float()
+        targets = targets.detach().reshape(scores.shape).float()
         each = functional.binary_cross_entropy_with_logits(scores.float(), targets, reduction="none")
-        return (each * (targets != ignored)).sum() / divisor(targets)
+        return (each * (targets.long() != ignored)).sum() / divisor(targets.long())
 
     return loss
 

@@ -85,7 +85,11 @@ def mvn(step: ShapedLayer, mode: Mode) -> Operation:
         rows = values.float().reshape(-1, width)
         rows = rows - rows.mean(1, keepdim=True)
         if scales:
-            rows = rows / (rows.square().mean(1, keepdim=True).sqrt() + eps)
+            variance = rows.square().mean(1, keepdim=True)
+            spread = variance.detach().sqrt() + eps
+            if rows.requires_grad:  # Caffe's gradient, which is finite for a constant row
+                spread = spread + (variance - variance.detach()) / (2 * spread)
+            rows = rows / spread
         return rows.reshape(-1, *top[1:])
 
     return standardise
