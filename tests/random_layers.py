@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from pysenti.base.errors import PysentiError
-from pysenti.formats.shapes import infer_shapes
+from pysenti.formats.shapes import check_implemented, infer_shapes
 from tests.random_jobs import layer
 from tests.small_models import parse_net
 
@@ -46,7 +46,7 @@ def draws(random):
         return {**pick(square, sides), **more}
 
     flag, axes = [None, "true", "false"], [None, 0, 1, 2, -1, -2]
-    image, blob = (pick(1, 2), pick(2, 4, 6), *sizes(2, 5, 12)), sizes(pick(1, 2, 3, 4, 4))
+    image, blob = (pick(1, 2), pick(2, 4, 6), *sizes(2, 1, 12)), sizes(pick(1, 2, 3, 4, 4))
     axis, rows, hidden = random.randint(len(blob)), sizes(2), pick(2, 3)
     one, filters = (
         {"x": blob},
@@ -180,7 +180,9 @@ def one_layer_net(random, kind, bottoms, count, text):
     tops = ["x"] if kind in SAFE_IN_PLACE and random.rand() < 0.3 else [f"top{n}" for n in range(count)]
     text += " loss_weight: 0.5" * (kind.endswith("Loss") and random.rand() < 0.5)
     if kind in WITH_INDICES:
-        net += layer("shift", "Bias", ["x"], "bias_param { axis: 0 num_axes: 0 }", ["x"]) * ("x" in bottoms)
+        net += layer("factor", "Scale", ["x"], "scale_param { axis: 0 num_axes: 0 }", ["x"]) * (
+            "x" in bottoms
+        )
         text += "" if kind.endswith("Loss") else " loss_weight: 1" * count
     return net + layer(kind, kind, bottoms, text, tops).replace(f'top: "{kind}"', "")
 
@@ -192,7 +194,7 @@ def random_layer_nets(seed, rounds):
         for kind, drawn in draws(random).items():
             text = one_layer_net(random, kind, *drawn)
             try:
-                infer_shapes(parse_net(text))
+                check_implemented(infer_shapes(parse_net(text))[-1])
             except PysentiError:
                 continue
             nets[kind].append(text)

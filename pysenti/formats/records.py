@@ -195,5 +195,5 @@ def check_backend(folder: Path, backend: str) -> None:
     marks = {"LMDB": "data.mdb", "LEVELDB": "CURRENT"}
     found = [kind for kind, file in marks.items() if (folder / file).is_file()]
     if backend not in found:
-        remedy = f"; to read the database that is there, write `backend: {found[0]}` in data_param" if found else ""
+        remedy = f"; write `backend: {found[0]}` in data_param for the one that is" if found else ""
         raise PysentiError(f"{folder}: no {backend.replace('LEVEL', 'Level')} there{remedy}")

@@ -26,7 +26,7 @@ from pysenti.formats.layers.definition import (
 )
 from pysenti.formats.layers.vision import window_of
 from pysenti.formats.prototxt import input_layer, to_text
-from pysenti.formats.schema import Message, NetParameter, enum_name
+from pysenti.formats.schema import CLASSES, Message, NetParameter, enum_name
 from pysenti.formats.unknown import unknown_fields
 
 MAX_BLOB_VALUES = 2**31 - 1  # Caffe counts in 32 bits
@@ -56,7 +56,7 @@ def infer_shapes(net: Message, given: Mapping[str, Sequence[int]] | None = None)
             bottoms = [blobs[name] for name in layer.bottom]
             try:
                 tops, weights = (
-                    _remembered_rule(type(layer), layer.SerializeToString(), *bottoms)
+                    _remembered_rule(layer.SerializeToString(), *bottoms)
                     if bottoms
                     else _apply_rule(layer, bottoms, given or {})
                 )
@@ -155,9 +155,9 @@ def _ask_caffe(layer: Message, bottoms: Shapes) -> Outcome:
 
 
 @lru_cache(maxsize=4096)
-def _remembered_rule(kind: type, layer: bytes, *bottoms: Shape) -> Outcome:
+def _remembered_rule(layer: bytes, *bottoms: Shape) -> Outcome:
     """Loading a model shapes the same layers dozens of times."""
-    return _apply_rule(kind.FromString(layer), list(bottoms), {})  # type: ignore[attr-defined]
+    return _apply_rule(CLASSES["LayerParameter"].FromString(layer), list(bottoms), {})
 
 
 def _apply_rule(layer: Message, bottoms: Shapes, given: Mapping[str, Sequence[int]]) -> Outcome:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
+from typing import Any, Mapping, Sequence, Union
 
 import numpy as np
 from PIL import Image
@@ -10,6 +10,7 @@ from PIL import Image
 from pysenti.formats.schema import Message
 from pysenti.pycaffe.proto import caffe_pb2
 
+Size = Union[Sequence[int], np.ndarray]  # height and width
 LUMINANCE = (0.2125, 0.7154, 0.0721)  # of red, green and blue in scikit-image, which pycaffe calls
 
 
@@ -20,7 +21,7 @@ def load_image(filename: Any, color: bool = True) -> np.ndarray:
             pixels = np.asarray(image)[..., None] / 65535
         else:
             kept = "L" if image.mode in ("1", "L") else "RGBA" if image.has_transparency_data else "RGB"
-            pixels = np.atleast_3d(image.convert(kept)) / 255
+            pixels = np.atleast_3d(np.asarray(image.convert(kept))) / 255
     if color:
         return np.broadcast_to(pixels[..., :3], (*pixels.shape[:2], 3)).astype(np.float32, order="C")
     if pixels.shape[2] == 4:
@@ -28,7 +29,7 @@ def load_image(filename: Any, color: bool = True) -> np.ndarray:
     return (pixels if pixels.shape[2] == 1 else (pixels @ LUMINANCE)[..., None]).astype(np.float32)
 
 
-def resize_image(im: np.ndarray, new_dims: Sequence[int], interp_order: int = 1) -> np.ndarray:
+def resize_image(im: np.ndarray, new_dims: Size, interp_order: int = 1) -> np.ndarray:
     """With one or three channels, as scikit-image does: an image that shrinks is blurred first."""
     from scipy import ndimage
 
@@ -40,7 +41,7 @@ def resize_image(im: np.ndarray, new_dims: Sequence[int], interp_order: int = 1)
     return resized.clip(im.min(), im.max()).astype(np.float32)
 
 
-def oversample(images: Sequence[np.ndarray], crop_dims: Sequence[int]) -> np.ndarray:
+def oversample(images: Sequence[np.ndarray], crop_dims: Size) -> np.ndarray:
     """Ten crops of each: the four corners and the centre, and then their mirror images."""
     height, width = crop_dims
     down, right = np.subtract(images[0].shape[:2], crop_dims)

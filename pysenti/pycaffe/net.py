@@ -47,7 +47,8 @@ class Net:
     ) -> None:
         if rest and not isinstance(rest[0], int):
             weights, rest = rest[0], rest[1:]
-        phase, level, stages, weights = (*rest, *(phase, level, stages, weights)[len(rest) :])
+        named: tuple[Any, ...] = phase, level, stages, weights
+        phase, level, stages, weights = rest + named[len(rest) :]
         net = read_net(Path(network_file))
         with about(network_file):
             net = resolve(net, phase, stages or (), level)

@@ -31,7 +31,7 @@ from pysenti.formats.layers.vision import window_of
 from pysenti.formats.network import Network
 from pysenti.formats.prototxt import to_text
 from pysenti.formats.schema import Message, copied, enum_name
-from pysenti.formats.shapes import infer_shapes
+from pysenti.formats.shapes import check_for_caffe, infer_shapes
 
 MOST_WORKERS = 8
 MOST_BYTES = 900_000_000  # for the workers' copies of one net's weights
@@ -41,6 +41,7 @@ _keys = count()
 
 
 def load(engine: Engine, network: Network, outputs: Sequence[str]) -> BlockRunner:
+    check_for_caffe(network.net, bool(engine.gpus))
     size = sum(array.nbytes for arrays in network.weights.values() for array in arrays)
     gpu = engine.own_gpu()
     workers = _workers(gpu, os.getpid(), gpu is None and convolves(network))[

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 import signal
 import subprocess
+import sys
 from collections import deque
 from contextlib import contextmanager
 from typing import Iterator, Sequence
@@ -13,6 +15,8 @@ from pysenti.base.errors import PysentiError
 from pysenti.engines import Engine
 from pysenti.engines.caffe.devices import caffe_program
 from pysenti.formats.schema import Message
+from pysenti.formats.shapes import check_for_caffe, infer_shapes
+from pysenti.training.label_check import check_items
 
 LOG_TAIL = 100  # lines, which hold an abort's stack trace and the layer that was being set up
 SIGBUS = 7  # on Linux
@@ -20,6 +24,7 @@ SIGBUS = 7  # on Linux
 WORTH_SHOWING = re.compile(
     r"[WEF]\d{4} |I.* (\w*solver|caffe)\.cpp:\d+\] (?!Initializing solver|Creating|Gradient clip)"
 )
+FROM_DATA = re.compile(r"^[EF]\d{4} .* (data_transformer|image_data_layer|io)\.cpp|cv::Exception")
 
 
 def failure(log: Sequence[str], status: int, nets: Sequence[Message]) -> PysentiError:
@@ -56,10 +61,20 @@ def running(
     engine: Engine, nets: Sequence[Message], *arguments: str
 ) -> Iterator[tuple[subprocess.Popen, Iterator[str]]]:
     """The process and its log lines, which end in an error if it fails. Signals reach it only through us."""
+    for net in nets:
+        check_for_caffe(net, bool(engine.gpus))
     gpus = [f"-gpu={','.join(map(str, engine.gpus))}"] if engine.gpus else []
     command = [caffe_program(), *arguments, *gpus, "-logtostderr", "-minloglevel=0"]
+    # For Python layers: the program takes the first Python on the path, and its protobuf clashes with pip's.
+    path = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
+    environment = {**os.environ, "PATH": path, "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION": "python"}
     process = subprocess.Popen(
-        command, stderr=subprocess.PIPE, encoding="utf-8", errors="replace", start_new_session=True
+        command,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+        start_new_session=True,
+        env=environment,
     )
 
     def lines() -> Iterator[str]:
@@ -68,6 +83,8 @@ def running(
             recent.append(line.rstrip())
             yield recent[-1]
         if process.wait():
+            for net in nets if any(map(FROM_DATA.search, recent)) else ():
+                check_items(infer_shapes(net))
             raise failure(recent, process.returncode, nets)
 
     with process:

@@ -94,10 +94,12 @@ def window_of(layer: Message, bottom: Sequence[int]) -> Window:
 
 def _slide(window: Window, bottom: Shape, transposed: bool = False) -> Shape:
     spans = [gap * (kernel - 1) + 1 for kernel, gap in zip(window.kernel, window.dilation)]
-    return tuple(
-        (size - 1) * stride + span - 2 * pad if transposed else (size + 2 * pad - span) // stride + 1
-        for size, span, stride, pad in zip(bottom[-len(spans) :], spans, window.stride, window.pad)
-    )
+    axes = list(zip(bottom[-len(spans) :], spans, window.stride, window.pad))
+    if transposed:
+        return tuple((size - 1) * stride + span - 2 * pad for size, span, stride, pad in axes)
+    if any(-stride < size + 2 * pad - span < 0 for size, span, stride, pad in axes):  # Caffe rounds it to fit
+        raise Unimplemented(f"its kernel is larger than its padded bottom {bottom}")
+    return tuple((size + 2 * pad - span) // stride + 1 for size, span, stride, pad in axes)
 
 
 @layer_type("Convolution", "Deconvolution", most=MANY)

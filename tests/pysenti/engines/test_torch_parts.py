@@ -18,6 +18,8 @@ pytestmark = pytest.mark.torch
         ("value: 0.2", 0.2, 0),
         ('type: "gaussian" mean: 1 std: 0.5', 1, 0.5),
         ('type: "uniform" min: 1 max: 4', 2.5, 3 / sqrt(12)),
+        ('type: "gaussian" sparse: 50', 0, 0.5),
+        ('type: "positive_unitball"', 1 / 450, 1 / 450 / sqrt(3)),
         ('type: "xavier"', 0, sqrt(1 / (50 * 9))),
         ('type: "xavier" variance_norm: FAN_OUT', 0, sqrt(1 / (200 * 9))),
         ('type: "msra" variance_norm: AVERAGE', 0, sqrt(2 / (125 * 9))),
@@ -30,7 +32,9 @@ def test_fillers_draw_caffes_distributions(filler, mean, spread):
         layer("c", "Convolution", [], f"convolution_param {{ weight_filler {{ {filler} }} }}")
     ).layer
     values = filled(convolution.convolution_param.weight_filler, (200, 50, 3, 3))
-    assert (values.mean().item(), values.std().item()) == pytest.approx((mean, spread), rel=0.02, abs=1e-3)
+    assert (values.mean().item(), values.std().item()) == pytest.approx(
+        (mean, spread), rel=0.02, abs=spread / 100 + 1e-6
+    )
 
 
 @pytest.mark.parametrize("widths", [(6, 6), (6, 7)])
@@ -136,3 +140,97 @@ def test_folding_frozen_batch_norm_changes_neither_values_nor_gradients():
     gradients = [torch.autograd.grad(top.square().sum(), [*params["c"], *params["s"]]) for top in tops]
     for found, expected in (tops, *zip(*gradients)):
         assert distance(found.detach(), expected.detach()) < 1e-5
+
+
+def alone(kind, settings, shape, training=False):
+    """A layer's operation."""
+    import torch
+
+    from pysenti.engines.torch.graph import node_of
+    from pysenti.engines.torch.operation import Mode
+
+    net = parse_net(f'input: "x" input_dim: {list(shape)}' + layer("y", kind, ["x"], settings))
+    return node_of(infer_shapes(net)[1], Mode(training, torch.device("cpu"), torch.float32)).operation
+
+
+@pytest.mark.parametrize("rate", [1e-7, 1e-9])
+def test_a_small_rate_survives_kernels_that_round_their_settings_to_fp32(monkeypatch, rate):
+    """As CUDA's fused SGD does."""
+    import torch
+
+    from pysenti.engines.torch import updates
+    from pysenti.formats.params import Learnable
+    from pysenti.formats.schema import SolverParameter
+
+    def rounding(*tensors, real=updates.sgd, **settings):
+        floats = {
+            name: float(np.float32(value)) for name, value in settings.items() if isinstance(value, float)
+        }
+        real(*tensors, **{**settings, **floats})
+
+    monkeypatch.setattr(updates, "sgd", rounding)
+    weight = torch.zeros(3)
+    weight.grad = torch.ones(3)
+    updates.Updater(SolverParameter(momentum=0.9), [Learnable((3,))], [weight]).apply(0, rate)
+    assert weight.tolist() == pytest.approx([-rate] * 3, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("Pooling", "pooling_param { pool: AVE kernel_size: 3 stride: 2 pad: 1 }"),
+        ("LRN", "lrn_param { norm_region: WITHIN_CHANNEL }"),
+    ],
+)
+def test_average_pools_use_neither_pytorchs_padding_nor_its_ceil_mode(monkeypatch, kind, settings):
+    """On CUDA their gradients are wrong."""
+    import torch
+
+    calls, real = [], torch.nn.functional.avg_pool2d
+    monkeypatch.setattr(
+        torch.nn.functional,
+        "avg_pool2d",
+        lambda images, kernel, stride: calls.append(kernel) or real(images, kernel, stride),
+    )
+    alone(kind, settings, (1, 2, 6, 6))(torch.ones(1, 2, 6, 6))
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "expected"),
+    [
+        ("Clip", "clip_param { min: 1 max: 2.5 }", [1, 1, 2, 2.5]),
+        ("Swish", "swish_param { beta: 2 }", [value / (1 + np.exp(-2 * value)) for value in range(4)]),
+        ("Pooling", "pooling_param { kernel_h: 1 kernel_w: 3 stride: 2 round_mode: FLOOR }", [2]),
+        ("Pooling", "pooling_param { pool: STOCHASTIC kernel_h: 1 kernel_w: 3 stride: 2 }", [5 / 3, 13 / 5]),
+    ],
+)
+def test_layers_that_the_packaged_caffe_lacks_follow_their_formulas(kind, settings, expected):
+    import torch
+
+    found = alone(kind, settings, (1, 1, 1, 4))(torch.arange(4.0).view(1, 1, 1, 4))
+    assert found.flatten().tolist() == pytest.approx(expected)
+
+
+def test_stochastic_pooling_draws_in_proportion():
+    import torch
+
+    torch.manual_seed(0)
+    pool = alone(
+        "Pooling", "pooling_param { pool: STOCHASTIC kernel_size: 2 }", (9000, 1, 2, 2), training=True
+    )
+    drawn = pool(torch.arange(4.0).view(2, 2).expand(9000, 1, 2, 2)).flatten().long()
+    assert (drawn.bincount() / 9000).tolist() == pytest.approx([0, 1 / 6, 2 / 6, 3 / 6], abs=0.02)
+
+
+def test_hdf5_output_keeps_every_batch(tmp_path):
+    import h5py
+
+    dummy = "dummy_data_param { shape { dim: [2, 3] } shape { dim: 2 } data_filler { value: 4 } }"
+    (tmp_path / "net").write_text(
+        layer("in", "DummyData", [], dummy, ["x", "y"])
+        + f'layer {{ type: "HDF5Output" bottom: ["x", "y"] hdf5_output_param {{ file_name: "{tmp_path}/h5" }} }}'
+    )
+    invoke("pysenti", "time", "-model", tmp_path / "net", "-iterations", 2)
+    with h5py.File(tmp_path / "h5") as file:
+        assert (file["data"].shape, file["label"][:].ravel().tolist()) == ((6, 3, 1, 1), [4] * 6)

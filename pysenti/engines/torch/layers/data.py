@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import zip_longest
+from itertools import repeat
 
 from torch import Tensor
 
@@ -15,7 +15,7 @@ from pysenti.formats.shapes import ShapedLayer
 
 @builds("DummyData")
 def dummy_data(step: ShapedLayer, mode: Mode) -> Operation:
-    tops = list(zip_longest(dummy_fillers(step.layer), step.tops, fillvalue=0))
+    tops = list(zip(dummy_fillers(step.layer) or repeat(0), step.tops))
     return lambda: [filled(filler, shape).to(mode.device) for filler, shape in tops]
 
 

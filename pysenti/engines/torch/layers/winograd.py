@@ -1,7 +1,7 @@
 """Winograd's convolution: a 4 x 4 tile of a 3 x 3 filter's output from 36 multiplications, not 144.
 
-It is for fp32 on a CPU with AVX2 but not AVX-512, where it is about twice as quick as conv2d. With AVX-512 it
-gains nothing. Its rounding error stays near 1e-6.
+It runs in fp32 on x86-64, for the layers where benchmarks/winograd.py shows that it pays. Its rounding error
+stays near 1e-6.
 """
 
 from __future__ import annotations
@@ -22,22 +22,23 @@ from pysenti.formats.shapes import ShapedLayer
 # Where polynomials are evaluated, with infinity. These round least, and more would round too much.
 POINTS = (0, 1, -1, 0.5, -2, 2, -0.5)
 TILES_AT_ONCE = 512  # enough to repay reading the filters, and few enough for the processor's cache
-MIN_CHANNELS, MIN_PIXELS = 32, 512  # in a group and in a batch. With fewer, transforming costs what it saves
+# With fewer channels in a group, or fewer pixels in a batch, the transforms cost more than they save.
+MIN_CHANNELS_TO_TRAIN, MIN_CHANNELS, MIN_PIXELS_A_CHANNEL = 64, 96, 6
 
 
 def suits(step: ShapedLayer, mode: Mode) -> bool:
     if step.layer.type != "Convolution" or not len(step.tops[0]) == len(step.params[0]) == 4:
         return False
     window, (batch, _, height, width) = window_of(step.layer, step.bottoms[0]), step.tops[0]
-    filters, depth = step.params[0][:2]
+    channels = sorted((step.params[0][0] // step.layer.convolution_param.group, step.params[0][1]))
     return (
         (mode.device.type, mode.dtype) == ("cpu", torch.float32)
-        and torch.backends.cpu.get_cpu_capability() == "AVX2"
+        and torch.backends.cpu.get_cpu_capability() in (("AVX2", "AVX512") if mode.training else ("AVX2",))
         and torch.backends.mkl.is_available()  # which multiplies batches of small matrices quickly
         and window.kernel in ((3, 3), (5, 5))
         and window.stride == window.dilation == (1, 1)
-        and min(depth, filters // step.layer.convolution_param.group) >= MIN_CHANNELS
-        and batch * height * width >= MIN_PIXELS
+        and channels[0] >= (MIN_CHANNELS_TO_TRAIN if mode.training else MIN_CHANNELS)
+        and batch * height * width >= MIN_PIXELS_A_CHANNEL * channels[1]
     )
 
 
