@@ -44,21 +44,22 @@ def test_values_and_gradients_are_a_plain_convolutions(kernel, groups, batch, si
         ("kernel_size: 3 stride: 2", "float32", False),
         ("kernel_size: 3 dilation: 2", "float32", False),
         ("kernel_h: 3 kernel_w: 5", "float32", False),
+        ("kernel_size: 3 group: 4", "float32", False),
         ("kernel_size: 7", "float32", False),
     ],
 )
-def test_it_takes_only_the_convolutions_that_it_can_compute(monkeypatch, settings, precision, suits):
+def test_it_takes_only_the_convolutions_that_it_computes_quicker(monkeypatch, settings, precision, suits):
     import torch
 
     from pysenti.engines.torch.layers import winograd
     from pysenti.engines.torch.operation import Mode
 
     net = parse_net(
-        'input: "x" input_dim: [8, 64, 30, 30]'
-        + layer("c", "Convolution", ["x"], f"convolution_param {{ num_output: 64 {settings} }}")
+        'input: "x" input_dim: [8, 128, 30, 30]'
+        + layer("c", "Convolution", ["x"], f"convolution_param {{ num_output: 128 {settings} }}")
     )
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
     mode = Mode(True, torch.device("cpu"), getattr(torch, precision))
     assert winograd.suits(infer_shapes(net)[1], mode) == (suits and torch.backends.mkl.is_available())
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
-    assert not winograd.suits(infer_shapes(net)[1], mode)
+    assert not winograd.suits(infer_shapes(net)[1], Mode(False, mode.device, mode.dtype))
