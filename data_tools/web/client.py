@@ -61,10 +61,11 @@ class Host:
         self.name = name
         self.slots = asyncio.Semaphore(at_once)
         self.interval = interval  # the least time between requests
-        self.slowed_interval = 0.0  # doubles at a rate limit, and shrinks with each answer
+        self.slowed_interval = 0.0  # grows at a rate limit, and shrinks with each answer
         self.users = 0
         self.ready_at = 0.0
         self.pauses = 0  # for rate limits, since the last answer
+        self.answers = 0  # since the last pause
         self.paused_at = 0.0
         self.refusal = ""
         self.refused: set[URL] = set()
@@ -86,12 +87,15 @@ class Host:
     def slow_down(self, url: URL, sent_at: float, seconds_asked: float, first_pause: float) -> None:
         """Requests that were under way together count as one refusal."""
         if sent_at >= self.paused_at:
+            pause = seconds_asked or min(max(first_pause, SHORTEST_PAUSE) * 2**self.pauses, LONGEST_WAIT)
             if not self.pauses and url not in self.refused:  # one address may be refused at any rate
-                doubled = 2 * max(self.interval, self.slowed_interval, SHORTEST_PAUSE)
-                self.slowed_interval = min(doubled, LONGEST_INTERVAL)
-            if not seconds_asked and self.pauses < MOST_PAUSES:
-                self.hold(min(max(first_pause, SHORTEST_PAUSE) * 2**self.pauses, LONGEST_WAIT))
-            self.pauses += 1
+                # The pause is shared among the answers that came before it, so a rare refusal slows little.
+                interval = max(self.interval, self.slowed_interval)
+                step = min(pause / max(self.answers, 1), max(interval, 2 * SHORTEST_PAUSE))
+                self.slowed_interval = min(interval + step, LONGEST_INTERVAL)
+            if self.pauses < MOST_PAUSES:
+                self.hold(pause)
+            self.pauses, self.answers = self.pauses + 1, 0
             self.paused_at = time.monotonic()
         self.refused.add(url)
         self.hold(seconds_asked)
@@ -99,7 +103,7 @@ class Host:
     def speed_up(self, url: URL, sent_at: float) -> None:
         self.refused.discard(url)
         if sent_at >= self.paused_at:
-            self.pauses = 0
+            self.pauses, self.answers = 0, self.answers + 1
             self.slowed_interval *= RECOVERY if self.slowed_interval > SHORTEST_PAUSE / 10 else 0
 
     def is_idle(self) -> bool:

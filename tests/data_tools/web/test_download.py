@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 import re
 import shutil
@@ -12,9 +13,10 @@ from aiohttp import web
 from aiohttp.resolver import ThreadedResolver
 from hypothesis import given
 from hypothesis import strategies as st
+from yarl import URL
 
 from data_tools.web.addresses import PublicResolver, is_public
-from data_tools.web.client import seconds_asked
+from data_tools.web.client import Host, seconds_asked
 from data_tools.web.photo_store import photo_name
 from pysenti.base.files import exclusive
 from tests.data_tools.web.commands import QUICK, download, listed, photos, table
@@ -107,6 +109,19 @@ def test_a_rate_limit_that_names_no_pause_slows_the_download_until_it_passes(ser
     urls = [f"{server.url}/ok/{number}.jpg" for number in range(40)]
     assert "photos: 40 of 40" in download(tmp_path, urls)
     assert len(server.asked()) < 100  # the first burst, and few refusals after it
+
+
+def test_rare_refusals_do_not_add_up_to_a_standstill():
+    async def new_host():  # Python 3.8 makes a semaphore only inside an event loop
+        return Host("photos.test", 1, 0)
+
+    host = asyncio.run(new_host())
+    for number in range(3000):
+        url = URL(f"http://photos.test/{number}")
+        if number % 50 == 0:
+            host.slow_down(url, time.monotonic(), 0, first_pause=1)
+        host.speed_up(url, time.monotonic())
+    assert 0 < host.slowed_interval < 0.1
 
 
 def test_a_host_that_always_limits_is_given_up_and_the_others_go_on(server, tmp_path, monkeypatch):
