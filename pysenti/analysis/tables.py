@@ -58,7 +58,8 @@ class Table:
 
 
 def markdown_cell(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
+    """An underscore inside a word, as in old_house, is plain text in Markdown."""
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
 def _latex_cell(text: str) -> str:

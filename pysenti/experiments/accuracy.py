@@ -55,6 +55,6 @@ def write_class_scores(
 def summary(figures: Mapping[str, Any]) -> str:
     scores, baseline = figures["scores"], figures["most_frequent"]
     return (
-        f"top-1 {scores['top1']:.1%}, top-5 {scores['top5']:.1%} on {figures['photos_scored']:,} photos; "
+        f"top-1 {scores['top1']:.1%}, top-5 {scores['top5']:.1%} on {figures['photos_scored']:,} cases; "
         f"the most frequent class gets {baseline['top1']:.1%}"
     )

@@ -22,8 +22,8 @@ def plot_curves(path: Path, runs: Mapping[str, Mapping[str, Mapping[int, float]]
     figure = Figure(figsize=(4.5 * columns, 3.3 * rows + 0.5), layout="constrained")
     lines = {}
     for position, name in enumerate(names, start=1):
-        title, scale = ("learning rate", "log") if name == "rate" else (name, "linear")
-        axes = figure.add_subplot(rows, columns, position, title=title, xlabel="iteration", yscale=scale)
+        title = "learning rate" if name == "rate" else name
+        axes = figure.add_subplot(rows, columns, position, title=title, xlabel="iteration")
         for number, (run, curves) in enumerate(runs.items()):
             if name in curves:
                 marker = "." if "validation" in name else ""

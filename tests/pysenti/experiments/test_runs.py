@@ -246,7 +246,7 @@ def test_compare_shows_what_differs_and_overlays_the_curves():
         for row in (re.split(r" *\| *", line)[1:-1] for line in printed.partition("Classes")[0].splitlines())
         if row
     }
-    assert cells[r"base\_lr"] == ["0.001", "0.002", "0.001"]
+    assert cells["base_lr"] == ["0.001", "0.002", "0.001"]
     assert "seed" not in cells
     intervals = {
         0: "0.0% to 56.1%",
