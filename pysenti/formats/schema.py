@@ -115,10 +115,10 @@ MESSAGES = {
 
 
 def _describe_field(spec: str) -> descriptor_pb2.FieldDescriptorProto:
-    number, name, kind, repeated, default = re.findall(r"(\d+):(\w+):(\w+)(\*?)=?(.*)", spec)[0]
+    number, name, kind, repeated, default = re.findall(r"(\d+):(\w+):(\w+)(\**)=?(.*)", spec)[0]
     field = descriptor_pb2.FieldDescriptorProto(name=name, number=int(number), default_value=default or None)
     field.label = field.LABEL_REPEATED if repeated else field.LABEL_OPTIONAL
-    if repeated and name in ("data", "diff", "dim"):  # as Caffe packs them
+    if repeated == "**":  # packed. Our own `dim` is not, since run folders store checksums of its bytes
         field.options.packed = True
     if kind in MESSAGES:
         field.type, field.type_name = field.TYPE_MESSAGE, f".pysenti.{kind}"

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 from pysenti.formats.schema import MESSAGES, TEST, TRAIN, build_classes
 
 _WITH_FLOATS = {
-    "BlobProto": MESSAGES["BlobProto"].replace("5:data:bytes", "5:data:float* 6:diff:float*"),
+    "BlobShape": "1:dim:int64**",
+    "BlobProto": MESSAGES["BlobProto"].replace("5:data:bytes", "5:data:float** 6:diff:float**"),
     "BlobProtoVector": "1:blobs:BlobProto*",
     "Datum": MESSAGES["Datum"].replace("float_data:bytes", "float_data:float*"),
 }
