@@ -15,15 +15,19 @@ from pysenti.base.text_files import read_text
 from pysenti.formats import installed_caffe
 from pysenti.formats.old_syntax import upgrade_layers
 from pysenti.formats.schema import UNKNOWN, Message, NetParameter, SolverParameter, copied, enum_name
-from pysenti.formats.unknown import unwrap_unknown, wrap_unknown
+from pysenti.formats.unknown import STRING, unwrap_unknown, wrap_unknown
 
+COMMENT = re.compile(rf"({STRING})|#[^\r\n]*".encode())
+PLAIN = re.compile(rb"[ -~\t\n]*")
 SOLVER_TYPES = {name.upper(): name for name in ("SGD", "Nesterov", "AdaGrad", "RMSProp", "AdaDelta", "Adam")}
 
 
 def read_net(path: Path) -> Message:
     net = _parse(path, NetParameter)
     with about(path):
-        return upgrade_net(net)
+        if not upgrade_net(net).layer:
+            raise PysentiError("not a net: it has no layers")
+    return net
 
 
 def read_solver(path: Path) -> Message:
@@ -86,7 +90,9 @@ def _parsed(text: str, kind: Message) -> Message:
 
 def _parse(path: Path, kind: Message) -> Message:
     """What our schema lacks is kept if the installed Caffe's has it."""
-    text = read_text(path)
+    # Caffe takes comments in any encoding.
+    bare = COMMENT.sub(rb"\1", path.read_bytes().replace(b"\r\n", b"\n"))
+    text = bare.decode() if PLAIN.fullmatch(bare) else read_text(path)
     try:
         if UNKNOWN not in text:  # only we may fill that field, because it is written out unquoted
             return copied(_parsed(text, kind))

@@ -106,3 +106,16 @@ def test_what_is_not_implemented_or_does_not_fit_is_refused_by_name(tmp_path, la
     (tmp_path / "net").write_text(f'{INPUT}layer {{ name: "x" {layer} }}')
     with pytest.raises(PysentiError, match=message):
         infer_shapes(read_net(tmp_path / "net"))
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-8", "utf-16"])
+def test_comments_may_be_in_any_encoding(tmp_path, encoding):
+    text = f'# 输入的大小 "\r\n{INPUT}name: "a # b" # 网络\r\n'
+    (tmp_path / "net").write_bytes(text.encode(encoding))
+    assert read_net(tmp_path / "net") == parse_net(INPUT + 'name: "a # b"')
+
+
+def test_an_empty_file_is_not_a_net(tmp_path):
+    (tmp_path / "net").touch()
+    with pytest.raises(PysentiError, match="it has no layers"):
+        read_net(tmp_path / "net")
