@@ -122,10 +122,12 @@ def training(source, path):
 
 
 def start_from(net):
-    """The first layer takes the size of the pixels out."""
+    """The first layer takes the size of the pixels out, and the classifiers start small."""
     weights = random_weights(net)
     if any(layer.transform_param.mean_file or layer.transform_param.mean_value for layer in net.layer):
         next(iter(weights.values()))[0] /= 100
+        for scores in {layer.bottom[0] for layer in net.layer if "Loss" in layer.type}:
+            weights[next(layer.name for layer in net.layer if scores in layer.top)][0] /= 30
     write_weights(Path("start"), weights)
 
 

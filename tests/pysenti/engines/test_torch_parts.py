@@ -212,6 +212,20 @@ def test_layers_that_the_packaged_caffe_lacks_follow_their_formulas(kind, settin
     assert found.flatten().tolist() == pytest.approx(expected)
 
 
+def test_a_huge_softmax_loss_is_shown_at_caffes_limit_and_keeps_its_gradient():
+    import torch
+
+    from pysenti.engines.torch.graph import node_of
+    from pysenti.engines.torch.operation import Mode
+
+    inputs = 'input: ["x", "label"] input_dim: [1, 2, 1, 1, 1, 1, 1, 1]'
+    step = infer_shapes(parse_net(inputs + layer("loss", "SoftmaxWithLoss", ["x", "label"])))[1]
+    scores = torch.tensor([0, 1e12]).view(1, 2, 1, 1).requires_grad_()
+    loss = node_of(step, Mode(True, torch.device("cpu"), torch.float32)).operation(scores, torch.zeros(1))
+    loss.backward()
+    assert (loss.item(), *scores.grad.flatten().tolist()) == pytest.approx((87.3365, -1, 1))
+
+
 def test_stochastic_pooling_draws_in_proportion():
     import torch
 

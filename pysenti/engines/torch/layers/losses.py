@@ -59,7 +59,7 @@ def normaliser(step: ShapedLayer, mode: Mode) -> Callable[[Tensor], Tensor | int
 
 def _capped(losses: Tensor, least_probability: float) -> Tensor:
     """Caffe limits the loss that it reports, but not its gradient."""
-    return losses - (losses.detach() + log(least_probability)).clamp(min=0)
+    return losses.detach().clamp(max=-log(least_probability)) + (losses - losses.detach())
 
 
 @builds("SoftmaxWithLoss")
