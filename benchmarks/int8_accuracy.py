@@ -49,7 +49,7 @@ def compare_descriptions(data: Path, photos: list[str]) -> None:
         signs = [(one["sentiment"] > 0) == (row["label"] == "positive") for one, row in zip(felt, tweets)]
         print(
             f"{describer.detector.engine.precision}: CIDEr {cider:.4f}; the captions have the best pair's "
-            f"noun for {np.mean(nouns):.1%}; the sign is right for {np.mean(signs):.1%} of {len(tweets)} tweets"
+            f"noun for {np.mean(nouns):.1%}; the right sign for {np.mean(signs):.1%} of {len(tweets)} tweets"
         )
         rows = np.array(list(describer.detector.encoder.cached(photos)))
         found.append((rows, [(one["factual"], one["labels"][0]["label"]) for one in results]))
