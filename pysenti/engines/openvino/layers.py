@@ -196,6 +196,8 @@ TRANSLATIONS: dict[str, Callable[..., Node]] = {
 def is_translated(step: ShapedLayer) -> bool:
     layer = step.layer
     usual: dict[str, Callable[[], bool]] = {
+        "BatchNorm": lambda: layer.batch_norm_param.use_global_stats
+        or not layer.batch_norm_param.HasField("use_global_stats"),
         "Convolution": lambda: [len(shape) for shape in (*step.bottoms, step.params[0])] == [4, 4],
         "LRN": lambda: enum_name(layer.lrn_param, "norm_region") == "ACROSS_CHANNELS",
         "LSTM": lambda: step.tops[0][0] == 1,
