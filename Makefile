@@ -123,8 +123,10 @@ shipped: .envs/torch/installed
 	.envs/torch/bin/python -m pip install --quiet 'torch==2.13.0; python_version >= "3.10"'
 	touch $@
 
+# pip would compile on one core, and the libraries' own tests too. As with pip, a file that fails is passed over.
 .envs/%/installed: .envs/%/unpacked setup.py
-	$(@D)/bin/python -m pip install --quiet --editable '.[demo]'
+	$(@D)/bin/python -m pip install --quiet --no-compile --editable '.[demo]'
+	$(@D)/bin/python -W ignore -m compileall -qq -j0 -x /tests/ $(@D)/lib/python3.*/site-packages || true
 	touch $@
 
 .envs/caffe/tools: .envs/caffe/installed
