@@ -19,6 +19,7 @@ class Memory:
     def __init__(self, shape: Sequence[int]) -> None:
         self._array = np.zeros(shape, np.float32)
         self._tensor: Tensor | None = None  # if there is one, it has the latest values
+        self._device = torch.device("cpu")  # as it was asked for: a tensor calls "mps" "mps:0"
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -31,17 +32,17 @@ class Memory:
         return self._array
 
     def tensor(self, device: torch.device) -> Tensor:
-        if self._tensor is None or self._tensor.device != device:
-            self._tensor = torch.from_numpy(self.array()).to(device)
+        if self._tensor is None or self._device != device:
+            self._tensor, self._device = torch.from_numpy(self.array()).to(device), device
         return self._tensor
 
-    def store(self, values: Tensor) -> None:
+    def store(self, values: Tensor, device: torch.device) -> None:
         if self.shape != values.shape:
             self._array, self._tensor = np.empty(values.shape, np.float32), None
-        if values.is_cpu:
-            self.tensor(values.device).copy_(values.detach())
+        if device.type == "cpu":
+            self.tensor(device).copy_(values.detach())
         else:
-            self._tensor = values.detach().clone(memory_format=torch.contiguous_format)
+            self._tensor, self._device = values.detach().clone(memory_format=torch.contiguous_format), device
 
     def reshape(self, shape: tuple[int, ...]) -> None:
         """Like Caffe, it keeps the first values unless it has to grow."""

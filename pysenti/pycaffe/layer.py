@@ -54,7 +54,7 @@ class Layer:
         fillers = dummy_fillers(self.step.layer)
         for blob, top, filler in zip_longest(self.tops, tops[: len(self.tops)], fillers):
             if self.type != "DummyData" or (filler is not None and filler.type != "constant"):
-                blob.values.store(top)
+                blob.values.store(top, placement.device)
         weighted = zip(tops, loss_weights(self.step))
         return sum(weight * top.detach().sum() for top, weight in weighted if weight)
 
@@ -74,7 +74,7 @@ class Layer:
         gradients = torch.autograd.grad(outputs, inputs, diffs, retain_graph=True, allow_unused=True)
         for index, gradient in zip(wanted, gradients):
             if gradient is not None and index < len(self.bottoms):
-                self.bottoms[index].gradient.store(gradient)
+                self.bottoms[index].gradient.store(gradient, device)
             elif gradient is not None:
                 self.blobs[index - len(self.bottoms)].gradient.tensor(device).add_(gradient)
 

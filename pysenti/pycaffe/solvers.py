@@ -131,7 +131,7 @@ class _ScriptedTrainer(Trainer):
         before = [] if is_sgd else [tensor.clone() for tensor in updater.tensors]
         super().update()
         for blob, step in zip(blobs, updater.history if is_sgd else map(torch.sub, before, updater.tensors)):
-            blob.gradient.store(step)
+            blob.gradient.store(step, device)
 
 
 class _GlogMonitor(Monitor):

@@ -25,7 +25,7 @@ REARRANGING_TYPES = {"Flatten", "Im2col", "Reshape", "Split", "Tile"}
 class Origin:
     """Where in a data layer's items a blob's values come from."""
 
-    layer: str
+    first_top: str  # which tells the layer, since data layers may share a name
     top: int
     channels: range | None = None  # None for all of a top with one axis
     in_order: bool = True  # axis 1 of the blob is still those channels
@@ -42,7 +42,7 @@ class Demand:
 def check_labels(shaped: Sequence[ShapedLayer], warn_if_sorted: bool = False) -> None:
     demands = list(_demands(shaped))
     for layer in _reading_layers(shaped):
-        own = [demand for demand in demands if demand.origin.layer == layer.name]
+        own = [demand for demand in demands if demand.origin.first_top == layer.top[0]]
         if own or layer.type == "ImageData":  # whose scan also finds missing photos
             _scan(layer, own, warn_if_sorted)
 
@@ -74,7 +74,7 @@ def _demands(shaped: Sequence[ShapedLayer]) -> Iterator[Demand]:
             )
             for top, (name, shape) in enumerate(zip(layer.top, step.tops)):
                 if top or is_raw:
-                    origins[name] = Origin(layer.name, top, range(shape[1]) if shape[1:] else None)
+                    origins[name] = Origin(layer.top[0], top, range(shape[1]) if shape[1:] else None)
         elif source is None:
             continue
         elif layer.type in REARRANGING_TYPES:

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import cv2
+import h5py
 import numpy as np
 import pytest
 
@@ -18,8 +19,8 @@ from pysenti.formats.network import Network
 from pysenti.formats.prototxt import read_net
 from pysenti.formats.records import array_record, record_key, write_records
 from pysenti.formats.schema import Datum
-from tests.random_jobs import layer
-from tests.small_models import parse_net, write_lmdb
+from tests.random_jobs import layer, plain_caffe
+from tests.small_models import distance, parse_net, random_weights, write_lmdb
 from tests.support import invoke
 from tests.three_classes import DENSE, training_command
 
@@ -132,6 +133,59 @@ def test_a_fully_convolutional_net_learns_from_photos_of_several_sizes():
     train(net)
     # As recorded from Caffe.
     assert read_weights(Path("out/net_iter_4.caffemodel"))["up"][1][0] == pytest.approx(4.07394e-4, rel=1e-4)
+
+
+@pytest.mark.parity
+def test_a_net_in_the_manner_of_lrcn_trains_as_on_caffe():
+    """Photos from a list, and sentences from HDF5 with time along the rows."""
+    random = np.random.RandomState(0)
+    for number in range(3):
+        cv2.imwrite(f"{number}.png", random.randint(256, size=(9, 7, 3)).astype(np.uint8))
+    Path("list").write_text("0.png 0\n1.png 0\n2.png 0\n")
+    with h5py.File("sentences.h5", "w") as file:
+        file["cont"] = (np.arange(8)[:, None] % 4 > [0, 0]).astype(float)
+        file["input"], file["target"] = random.randint(5, size=(8, 2)), random.randint(-1, 5, size=(8, 2))
+    Path("files").write_text("sentences.h5\n")
+    photos = 'image_data_param { source: "list" batch_size: 2 new_height: 4 new_width: 4 }'
+    net = (
+        layer("data", "ImageData", [], photos + "transform_param { scale: 0.01 }", ["data", "label"])
+        + layer(
+            "data",
+            "HDF5Data",
+            [],
+            'hdf5_data_param { source: "files" batch_size: 4 }',
+            ["cont", "input", "target"],
+        )
+        + 'layer { name: "silence" type: "Silence" bottom: "label" }'
+        + layer("fc", "InnerProduct", ["data"], DENSE)
+        + layer("words", "Embed", ["input"], "embed_param { input_dim: 5 num_output: 3 bias_term: false }")
+        + layer("lstm", "LSTM", ["words", "cont", "fc"], "recurrent_param { num_output: 3 }")
+        + layer("rnn", "RNN", ["lstm", "cont"], "recurrent_param { num_output: 3 }")
+        + layer("next", "InnerProduct", ["rnn"], "inner_product_param { num_output: 5 axis: 2 }")
+        + layer(
+            "loss",
+            "SoftmaxWithLoss",
+            ["next", "target"],
+            "loss_weight: 4 loss_param { ignore_label: -1 } softmax_param { axis: 2 }",
+        )
+        + layer("right", "Accuracy", ["next", "target"], "accuracy_param { axis: 2 ignore_label: -1 }")
+    )
+    write_weights(Path("start"), random_weights(parse_net(net)))
+    train(net, 'clip_gradients: 3 weights: "start"')
+    ours = read_weights(Path("out/net_iter_4.caffemodel").rename("ours"))
+    Path("solver").write_text(Path("solver").read_text().replace('weights: "start"', ""))
+    plain_caffe("train", "-solver", "solver", "-weights", "start")
+    start = read_weights(Path("start"))
+    for name, arrays in read_weights(Path("out/net_iter_4.caffemodel")).items():
+        assert distance(ours[name][0] - start[name][0], arrays[0] - start[name][0]) < 1e-3, name
+
+
+@pytest.mark.caffe
+def test_window_data_trains_on_caffe():
+    Path("a.png").write_bytes(png(20, 20, 3))
+    Path("windows").write_text("# 0\na.png\n3\n20\n20\n2\n1 0.9 2 2 12 12\n0 0.1 5 5 15 15\n")
+    settings = 'window_data_param { source: "windows" batch_size: 4 } transform_param { crop_size: 5 }'
+    assert "Optimization Done" in train(layer("data", "WindowData", [], settings, ["data", "label"]) + HEAD)
 
 
 def test_a_solver_may_name_its_own_weights():
