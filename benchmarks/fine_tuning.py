@@ -57,7 +57,9 @@ if __name__ == "__main__":
         ).stderr
         pace = (
             max(map(float, re.findall(r"\((\S+) iter/s", log)[1:]))
-            * read_net(Path(solver.train_net)).layer[0].data_param.batch_size
+            * read_net(folder / "photos" / Path(solver.net or solver.train_net).name)
+            .layer[0]
+            .data_param.batch_size
         )
     rows = len(dataset.pairs("train"))
     caffe_seconds = EPOCHS * rows / pace
