@@ -20,7 +20,7 @@ from pysenti.captioning.caption_files import read_captions
 from pysenti.detection.released import find_released
 from pysenti.detection.scores import read_sentiments
 from pysenti.experiments.label_lists import LabelledPhotos
-from pysenti.experiments.shin.fluent.ratings import read_ratings
+from pysenti.experiments.polarity.ratings import read_ratings
 from pysenti.photos.finding import photo_paths
 from pysenti.scoring.pairing import captions_by_photo
 from tests.support import invoke

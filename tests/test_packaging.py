@@ -60,7 +60,7 @@ def installed_by_pip(metadata, python):
 
 def test_the_wheel_has_every_tracked_file_of_the_packages_and_no_other(wheel, tracked):
     expected = {FOLDERS[top] + name for name in tracked if (top := name.split("/")[0]) in FOLDERS}
-    assert "pysenti/shipped/captioner/decoder.caffemodel" in expected
+    assert "pysenti/shipped/captioner/decoder.safetensors" in expected
     assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
 
 

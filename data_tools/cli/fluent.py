@@ -19,7 +19,7 @@ from pysenti.cli.options import EXISTING_FILE, EXISTING_FOLDER, FOLDER, device_o
     type=EXISTING_FILE,
     multiple=True,
     help="Sentences or adjective-noun pairs, as JSON or a line each. May be repeated. "
-    "By default, the shipped model's pair scores are kept.",
+    "By default, a captioner on CLIP asks the bank, and any other takes the shipped scores.",
 )
 @click.option(
     "--everyday",
@@ -52,23 +52,23 @@ def command(
     overwrite: bool,
     engine: str | None,
     gpu: str | None,
-    **lessons: Any,
+    **settings: Any,
 ) -> None:
     """Teach a captioner fluent insertion.
 
     RATINGS is a table of image, valence and, if known, arousal and group. OUT becomes a model folder
     whose default is --insert fluent.
     """
-    if lessons["cuts"] and not lessons["cuts"][0] < lessons["cuts"][1]:
+    if settings["cuts"] and not settings["cuts"][0] < settings["cuts"][1]:
         raise click.BadParameter("LOW must be below HIGH", param_hint="--cuts")
 
     from pysenti.engines import choose_engine
-    from pysenti.experiments.shin.fluent.build import Lessons, build_fluent
+    from pysenti.experiments.shin.fluent.build import FluentSettings, build_fluent
     from pysenti.models.folder import ModelFolder
 
     record = build_fluent(
         ModelFolder.open(model),
-        Lessons(ratings, images or ratings.parent, **lessons),
+        FluentSettings(ratings, images or ratings.parent, **settings),
         out,
         choose_engine(engine, gpu, "fp32"),
         cache,

@@ -62,7 +62,8 @@ def captioner(
 
     second = str(second_model) if second_model and SYSTEMS[options["system"]].second_model else None
     settings = CaptionSettings(second_model=second, **options).completed()
-    prepare(load_dataset(dataset), run, settings, choose_engine(engine, gpu, "fp32"), bigrams, lstm_from)
+    precision = "auto" if settings.backbone == "clip" else "fp32"  # the paper's rows are exact
+    prepare(load_dataset(dataset), run, settings, choose_engine(engine, gpu, precision), bigrams, lstm_from)
 
 
 @command.command()

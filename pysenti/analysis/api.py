@@ -15,7 +15,7 @@ from pysenti.analysis.rows import column_type, kind_of, typed
 from pysenti.analysis.search import best_matches, clip_encoder, query_row
 from pysenti.base.errors import PysentiError
 from pysenti.base.progress import progress_bar
-from pysenti.detection.model_choice import ModelPaths, open_models
+from pysenti.detection.model_choice import ModelPaths, feature_cnns
 from pysenti.encoders.encoder import Encoder
 from pysenti.engines import choose_engine
 from pysenti.photos.decoding import UnreadablePhoto, path_of
@@ -112,7 +112,7 @@ def features(
 ) -> np.ndarray:
     """A row of float32 for each photo, as `pysenti features` saves them. An unreadable photo is an error."""
     found = find_photos(photos)
-    cnns = [cnn for one in open_models(model) for cnn in one.cnns()]
+    cnns = feature_cnns(model, (), blob)
     encoder = Encoder(cnns, blob, choose_engine(engine, gpu, precision))
     rows = np.empty((len(found), *(encoder.shape if blob else [encoder.size])), np.float32)
     for place, row in enumerate(encoder.encode(found) if blob else encoder.cached(found)):

@@ -58,19 +58,23 @@ class Describer:
         """Of all that decides a result, the photo aside."""
         captioner = self.captioner
         return fingerprint(
-            captioner.model.fingerprint(), captioner.engine.numerics, self.detector.fingerprint(self.top)
+            captioner.fingerprint(), captioner.engine.numerics, self.detector.fingerprint(self.top)
         )
 
     def stream(self, photos: Iterable[Photo]) -> Iterator[dict]:
         """A result for each photo, with the keys of `pysenti describe --json`."""
         if self._shares_encoder:
-            return self.detector.encoder.results(photos, self._describe)
+            return self.detector.encoder.results(photos, self._describe, self._load_heads)
         first, second = tee(photos)
         return map(_merged, self.captioner.stream(first), self.detector.stream(second, self.top))
 
     @cached_property
     def _shares_encoder(self) -> bool:
         return self.captioner.encoder.quick_identity == self.detector.encoder.quick_identity
+
+    def _load_heads(self) -> None:
+        self.captioner.load_heads()
+        self.detector.load_heads()
 
     def _describe(self, rows: np.ndarray) -> list[dict]:
         return list(map(_merged, self.captioner.describe(rows), self.detector.describe(rows, self.top)))

@@ -13,7 +13,6 @@ from pysenti.base.files import contents_fingerprint, fingerprint
 from pysenti.base.progress import note
 from pysenti.captioning.captioner import Captioner
 from pysenti.captioning.fluent.model import require_fluent
-from pysenti.captioning.fluent.words import terms
 from pysenti.detection.bank import BANK, Bank
 from pysenti.detection.feelings import RESULT_KEYS, expected_files, feelings
 from pysenti.detection.model_choice import Model, ModelPaths, distinct_names, open_models
@@ -33,7 +32,7 @@ class Detector:
         if folder := _lone_captioner(models):
             require_fluent(folder)
             self._captioner = Captioner(folder, engine)
-            self.labels, self.encoder = list(terms()), self._captioner.encoder
+            self.labels, self.encoder = self._captioner.fluent.terms(), self._captioner.encoder
         else:
             self.banks = [Bank.open(*named, scores) for named in zip(models, distinct_names(models))]
             self.labels = [label for bank in self.banks for label in bank.labels]

@@ -2,27 +2,47 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from pysenti.base.batching import batches
 from pysenti.base.errors import PysentiError, about
+from pysenti.base.files import fingerprint
 from pysenti.captioning.bigrams import Bigrams
-from pysenti.captioning.fluent.choice import insert_fluent, ranked_terms
-from pysenti.captioning.fluent.model import FluentModel, require_fluent
+from pysenti.captioning.evidence import Steering, cautious, confidence
+from pysenti.captioning.fluent.bank_view import BankView, ShippedBank
+from pysenti.captioning.fluent.choice import insert_best, ranked_terms
+from pysenti.captioning.fluent.chooser import TermChooser
+from pysenti.captioning.fluent.model import require_fluent
+from pysenti.captioning.given import GivenSentence
 from pysenti.captioning.insertion import Insertion, insert_paper
+from pysenti.captioning.memory import Memory, has_memory
 from pysenti.captioning.methods import INSERTIONS, POLARITIES
-from pysenti.captioning.search import MAX_BEAM, Decoder, Sentence
-from pysenti.captioning.vocabulary import Vocabulary, join_words
-from pysenti.encoders.encoder import FEATURE_BLOB, Encoder
+from pysenti.captioning.search import MAX_BEAM, PHOTOS_AT_ONCE, Decoder, Guide, Sentence
+from pysenti.captioning.vocabulary import UNKNOWN, Vocabulary, join_words
+from pysenti.encoders.encoder import Encoder
 from pysenti.engines import Engine, choose_engine
-from pysenti.models.folder import ModelFolder
+from pysenti.formats.network import Network
+from pysenti.models.folder import SHIPPED_BANK, ModelFolder
 from pysenti.photos.decoding import Photo
 from pysenti.photos.finding import find_photos
 
 BIGRAMS_FILE = "bigrams.txt"
+MAX_GIVEN_WORDS = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A photo's sentence before the insertion."""
+
+    words: list[str]
+    sentence: Sentence  # the LSTM's probabilities along the words
+    confidence: float
+    view: BankView | None
 
 
 class Captioner:
@@ -33,10 +53,9 @@ class Captioner:
             self.default_insert = model.settings["insert"]
             self.default_beam = int(model.settings["beam"])
             self._length_power = float(model.settings["length_power"])
+        self._has_memory = has_memory(model)
+        self._is_steered = self._has_memory and bool(model.settings.get("steered"))
         self.vocabulary = Vocabulary.load(model.file("vocabulary.json"))
-        network = model.network("decoder.prototxt", "decoder.caffemodel")
-        with about(model.path):
-            self._decoder = Decoder(network, self.vocabulary, engine)
 
     @classmethod
     def load(
@@ -55,13 +74,18 @@ class Captioner:
         insert: str | None = None,
         beam: int | None = None,
         polarity: str | None = None,
+        sentences: Sequence[str] | None = None,
     ) -> list[dict]:
         """A result for each photo, with the keys of `pysenti caption --json`.
 
         Photos are paths, folders, list files or RGB arrays. An unreadable one gives `image` and `error`.
-        `polarity` overrides the photo's own, in fluent insertion.
+        `polarity` overrides the photo's own, in fluent insertion. With `sentences`, one for each photo,
+        the terms go into those.
         """
-        return list(self.stream(find_photos(photos), insert, beam, polarity))
+        found = list(find_photos(photos))
+        if sentences is not None and (isinstance(sentences, str) or len(sentences) != len(found)):
+            raise PysentiError(f"sentences must be a list with one for each of the {len(found):,} photos")
+        return list(self.stream(found, insert, beam, polarity, sentences))
 
     def stream(
         self,
@@ -69,10 +93,18 @@ class Captioner:
         insert: str | None = None,
         beam: int | None = None,
         polarity: str | None = None,
+        sentences: Iterable[str | None] | None = None,
     ) -> Iterator[dict]:
         """As `caption`, a batch at a time, for paths of photos and arrays."""
         self.settle(insert, beam, polarity)
-        return self.encoder.results(photos, lambda features: self.describe(features, insert, beam, polarity))
+        _ = self._network  # a model that cannot be read fails before any output is touched
+        if sentences is None:
+            return self.encoder.results(
+                photos, lambda rows: self.describe(rows, insert, beam, polarity), self.load_heads
+            )
+        encoded = self.encoder.results(photos, lambda rows: [{"row": row} for row in rows], self.load_heads)
+        parts = batches(zip(encoded, sentences), self.encoder.batch_size)
+        return (result for part in parts for result in self._with_sentences(part, insert, polarity))
 
     def describe(
         self,
@@ -83,28 +115,20 @@ class Captioner:
     ) -> list[dict]:
         """Caption rows of features, as `pysenti features` gives them for this model."""
         insert, beam = self.settle(insert, beam, polarity)
-        sentences = self._decoder.search(features, beam, self._length_power)
         results = []
-        for sentence, made in zip(sentences, self._insertions(insert, sentences, features, polarity)):
-            factual = join_words(self._words(sentence))
-            results.append(
-                {
-                    "caption": join_words(made.words) if made else factual,
-                    "factual": factual,
-                    "term": made and made.term,
-                    "noun": made and made.noun,
-                    "polarity": made and made.polarity,
-                }
-            )
+        for rows in map(np.stack, batches(features, PHOTOS_AT_ONCE)):
+            drafts = self._drafts(rows, insert, beam)
+            for draft, made in zip(drafts, self._insertions(insert, drafts, rows, polarity)):
+                factual = join_words(draft.words)
+                results.append(_result(join_words(made.words) if made else factual, factual, made, draft))
         return results
 
     def feelings(self, features: np.ndarray) -> list[tuple[float, list[tuple[str, float]]]]:
         """For each row, its sentiment from -1 to 1, and the terms that fit with their shares, best first."""
-        sentences = self._decoder.search(features, self.default_beam, self._length_power)
-        nouns, pairs = self.vocabulary.nouns, self.fluent.pair_scores
+        drafts = self._drafts(features, "fluent", self.default_beam)
         return [
-            (mood.sentiment, ranked_terms(self._words(sentence), nouns, mood, pairs))
-            for sentence, mood in zip(sentences, self.fluent.moods(features))
+            (feeling.sentiment, ranked_terms(self.fluent.candidates(draft.words, feeling, draft.view)))
+            for draft, feeling in zip(drafts, self.fluent.feelings(features, [one.view for one in drafts]))
         ]
 
     def settle(self, insert: str | None, beam: int | None, polarity: str | None = None) -> tuple[str, int]:
@@ -122,32 +146,140 @@ class Captioner:
             raise PysentiError(f"{self.model.path}: its training captions had no sentiment term to insert")
         return insert, beam
 
+    def load_heads(self) -> None:
+        """All but the encoder, which would otherwise be loaded at first use."""
+        _ = (
+            self._decoder,
+            self._has_memory and self._memory,
+            self._is_steered and (self._bank, self._steering),
+        )
+
+    def fingerprint(self) -> str:
+        """Of the files that decide a result, which for a captioner on CLIP include the shipped bank's."""
+        own = self.model.fingerprint()
+        return fingerprint(own, ModelFolder.open(SHIPPED_BANK).fingerprint()) if self._has_memory else own
+
+    def _with_sentences(
+        self, photos: Sequence[tuple[dict, str | None]], insert: str | None, polarity: str | None
+    ) -> list[dict]:
+        """From each photo's `image` and its `row` or `error`, and its sentence."""
+        insert, given = self.settle(insert, None, polarity)[0], []
+        for result, text in photos:
+            sentence = GivenSentence.of(text or "")
+            if not 0 < len(sentence.words) <= MAX_GIVEN_WORDS:
+                long = f"its sentence has more than {MAX_GIVEN_WORDS} words"
+                result.setdefault("error", long if sentence.words else "there is no sentence for it")
+            row = result.pop("row", None)
+            given += [] if "error" in result else [(result, row, sentence)]
+        if given:
+            results, rows, sentences = zip(*given)
+            drafts = self._drafts(np.stack(rows), insert, 1, [sentence.words for sentence in sentences])
+            insertions = self._insertions(insert, drafts, np.stack(rows), polarity)
+            for result, sentence, made, draft in zip(results, sentences, insertions, drafts):
+                result.update(
+                    _result(sentence.with_term(made) if made else sentence.text, sentence.text, made, draft)
+                )
+        return [result for result, _ in photos]
+
+    def _drafts(
+        self, features: np.ndarray, insert: str, beam: int, given: list[list[str]] | None = None
+    ) -> list[Draft]:
+        inputs, guide = self._memory.recall(features) if self._has_memory else (features, None)
+        needs_bank = self._is_steered or (insert == "fluent" and self.fluent.asks_bank)
+        views = self._bank.views(features) if needs_bank else []
+        if given:
+            sentences = self._decoder.read(inputs, list(map(self._indices, given)))
+        else:
+            steered = guide and self._is_steered and replace(guide, factors=self._steering.factors(views))
+            sentences = self._decoder.search(inputs, beam, self._length_power, steered or guide)
+        said = given or [[self.vocabulary.words[word] for word in one.words] for one in sentences]
+        drafts = [
+            Draft(words, sentence, sentence.fluency, views[row] if views else None)
+            for row, (words, sentence) in enumerate(zip(said, sentences))
+        ]
+        return self._checked(drafts, inputs, guide, bool(given)) if guide and self._is_steered else drafts
+
+    def _checked(self, drafts: list[Draft], inputs: np.ndarray, guide: Guide, is_given: bool) -> list[Draft]:
+        """With the bank's word on their confidence. Where that is low, our own sentences say less."""
+        checked = []
+        for row, draft in enumerate(drafts):
+            assert draft.view
+            likeness = float(guide.likeness(np.array([row]), draft.sentence.words[None])[0])
+            certainty = confidence(draft.words, likeness, draft.confidence, draft.view)
+            words = draft.words if is_given else cautious(draft.words, certainty, draft.view)
+            checked.append(replace(draft, words=words, confidence=certainty))
+        changed = [row for row, draft in enumerate(drafts) if checked[row].words != draft.words]
+        if changed:
+            sentences = self._decoder.read(
+                inputs[changed], [self._indices(checked[r].words) for r in changed]
+            )
+            for row, sentence in zip(changed, sentences):
+                checked[row] = replace(checked[row], sentence=sentence)
+        return checked
+
     def _insertions(
-        self, method: str, sentences: list[Sentence], features: np.ndarray, polarity: str | None
+        self, method: str, drafts: list[Draft], features: np.ndarray, polarity: str | None
     ) -> Sequence[Insertion | None]:
         if method == "fluent":
-            nouns, pairs = self.vocabulary.nouns, self.fluent.pair_scores
+            feelings = self.fluent.feelings(features, [draft.view for draft in drafts])
             return [
-                insert_fluent(self._words(sentence), nouns, mood, pairs, polarity)
-                for sentence, mood in zip(sentences, self.fluent.moods(features))
+                insert_best(draft.words, self.fluent.candidates(draft.words, feeling, draft.view, polarity))
+                for draft, feeling in zip(drafts, feelings)
             ]
         if method == "none":
-            return [None] * len(sentences)
+            return [None] * len(drafts)
         insert = self._bigrams.insert if method == "bigram" else insert_paper
-        return [insert(sentence, self.vocabulary) for sentence in sentences]
+        made = (insert(draft.sentence, self.vocabulary) for draft in drafts)
+        return [  # the draft has the words that the vocabulary lacks
+            replace(one, words=[*draft.words[: one.place], one.term, *draft.words[one.place :]])
+            for one, draft in zip(made, drafts)
+        ]
 
-    def _words(self, sentence: Sentence) -> list[str]:
-        return [self.vocabulary.words[word] for word in sentence.words]
+    def _indices(self, words: Sequence[str]) -> list[int]:
+        return [self.vocabulary.indices.get(word, UNKNOWN) for word in words]
 
     @cached_property
-    def fluent(self) -> FluentModel:
-        return FluentModel(self.model, self.engine)
+    def fluent(self) -> TermChooser:
+        return TermChooser(self.model, self.vocabulary, self.engine)
 
     @cached_property
     def encoder(self) -> Encoder:
-        return Encoder(self.model.cnns(), FEATURE_BLOB, self.engine)
+        return Encoder(self.model.cnns(), None, self.engine)
+
+    @cached_property
+    def _network(self) -> Network:
+        return self.model.network("decoder.prototxt", "decoder.caffemodel")
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        network = self._network
+        with about(self.model.path):
+            return Decoder(network, self.vocabulary, self.engine)
+
+    @cached_property
+    def _memory(self) -> Memory:
+        return Memory(self.model, self.vocabulary, self.engine)
+
+    @cached_property
+    def _bank(self) -> ShippedBank:
+        return ShippedBank(self.engine)
+
+    @cached_property
+    def _steering(self) -> Steering:
+        return Steering(self.vocabulary)
 
     @cached_property
     def _bigrams(self) -> Bigrams:
         own = self.model.path / BIGRAMS_FILE
         return Bigrams.read(own if own.is_file() else None, self.vocabulary)
+
+
+def _result(caption: str, factual: str, made: Insertion | None, draft: Draft) -> dict:
+    return {
+        "caption": caption,
+        "factual": factual,
+        "term": made and made.term,
+        "noun": made and made.noun,
+        "polarity": made and made.polarity,
+        "confidence": round(draft.confidence, 3),
+    }

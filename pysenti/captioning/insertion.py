@@ -14,6 +14,7 @@ class Insertion:
     term: str
     noun: str | None
     polarity: str
+    place: int  # of the term among the words
 
 
 def return_step(sentence: Sentence, vocabulary: Vocabulary) -> int | None:
@@ -40,4 +41,4 @@ def put_before(sentence: Sentence, step: int, term: str, vocabulary: Vocabulary)
     positive, negative = vocabulary.terms[term]
     polarity = "positive" if positive > negative else "negative" if negative > positive else "neutral"
     noun = words[step] if words[step] in vocabulary.nouns else None
-    return Insertion([*words[:step], term, *words[step:]], term, noun, polarity)
+    return Insertion([*words[:step], term, *words[step:]], term, noun, polarity, step)

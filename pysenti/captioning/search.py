@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Sequence
 
 import numpy as np
 
-from pysenti.base.batching import batches
 from pysenti.base.errors import PysentiError
-from pysenti.captioning.vocabulary import END, UNKNOWN, Vocabulary
+from pysenti.captioning.fluent.words import content_stem, is_plural
+from pysenti.captioning.vocabulary import END, UNKNOWN, Vocabulary, article_for
 from pysenti.engines import Engine
 from pysenti.formats.network import Network
 from pysenti.formats.shapes import blob_shapes
 
 MAX_WORDS = 20
+OPENING_WORDS = 3  # where the subject usually is
 MAX_BEAM = 100
 PHOTOS_AT_ONCE = 128  # more would leave the cache, and memory would grow with the job
+# What a guide's likeness counts against a log probability, and against one that the length has divided.
+LIKENESS_IN_BEAM, LIKENESS_AT_END = 5.0, 2.0  # chosen on Flickr8k's dev list
 STEP_INPUTS = ("words", "photo", "hidden_before", "cell_before")
 STEP_OUTPUTS = ("scores", "hidden_after", "cell_after")
 
@@ -28,6 +33,31 @@ class Sentence:
     probabilities: np.ndarray
     term_probabilities: np.ndarray  # words x V_senti, in the order of `Vocabulary.terms`
 
+    @property
+    def fluency(self) -> float:
+        """The geometric mean of the words' probabilities."""
+        return float(np.exp(np.log(np.maximum(self.probabilities, 1e-37), dtype=float).mean()))
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """Steers the search towards sentences that mean what the photos show, and that repeat no content word."""
+
+    photos: np.ndarray  # a row of length 1 for each photo
+    word_meanings: np.ndarray  # a row for each word; a sentence means their sum, with the start token's
+    # photos x 2 x words: what a word's probability is multiplied by, in a sentence's opening and after it
+    factors: np.ndarray | None = None
+
+    def likeness(self, owners: np.ndarray, sentences: np.ndarray) -> np.ndarray:
+        """The cosine of each sentence, a row of words that END may pad, to the photo that `owners` names."""
+        meanings = self.word_meanings[sentences] * (sentences != END)[..., None]
+        sums = meanings.sum(axis=1) + self.word_meanings[END]
+        return (sums * self.photos[owners]).sum(axis=1) / np.maximum(np.linalg.norm(sums, axis=1), 1e-6)
+
+    def part(self, photos: slice) -> Guide:
+        factors = None if self.factors is None else self.factors[photos]
+        return replace(self, photos=self.photos[photos], factors=factors)
+
 
 class Decoder:
     def __init__(self, network: Network, vocabulary: Vocabulary, engine: Engine) -> None:
@@ -38,75 +68,147 @@ class Decoder:
             raise PysentiError(
                 f"the net knows {shapes['scores'][-1]} words, the vocabulary {len(vocabulary.words)}"
             )
-        self._state_size = shapes["hidden_before"][-1]
+        self._state_size, self._vocabulary = shapes["hidden_before"][-1], vocabulary
         self._term_ids = np.array([vocabulary.indices[term] for term in vocabulary.terms], int)
 
-    def search(self, features: np.ndarray, beam: int, length_power: float) -> list[Sentence]:
+    def search(
+        self, features: np.ndarray, beam: int, length_power: float, guide: Guide | None = None
+    ) -> list[Sentence]:
         """For each photo, the finished sentence with the best log probability / length ** length_power.
 
         At each step the `beam` best continuations are kept; those among them that end are set aside.
         """
-        parts = map(np.stack, batches(features, PHOTOS_AT_ONCE))
-        return [sentence for part in parts for sentence in self._search(part, beam, length_power)]
+        parts = (slice(start, start + PHOTOS_AT_ONCE) for start in range(0, len(features), PHOTOS_AT_ONCE))
+        return [
+            sentence
+            for part in parts
+            for sentence in self._search(features[part], beam, length_power, guide and guide.part(part))
+        ]
 
-    def _search(self, features: np.ndarray, beam: int, length_power: float) -> list[Sentence]:
-        photos = self._embed_photo({"features": features})["photo"]
+    def read(self, features: np.ndarray, sentences: Sequence[Sequence[int]]) -> list[Sentence]:
+        """Given sentences, one for each photo, with the probabilities that the LSTM has along them."""
+        photos, hidden, cell = self._start(features)
+        words = np.full((max(map(len, sentences)) + 1, len(sentences)), END)
+        for column, sentence in zip(words.T, sentences):
+            column[1 : len(sentence) + 1] = sentence
+        chosen, terms = [], []
+        for previous, following in zip(words, words[1:]):
+            probabilities, hidden, cell = self._next(previous, photos, hidden, cell)
+            chosen.append(probabilities[np.arange(len(photos)), following])
+            terms.append(probabilities[:, self._term_ids])
+        rows = zip(sentences, np.stack(chosen, axis=1), np.stack(terms, axis=1))
+        return [Sentence(np.array(ids), own[: len(ids)], of_terms[: len(ids)]) for ids, own, of_terms in rows]
+
+    def _start(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        empty = np.zeros((1, len(features), self._state_size), np.float32)
+        return self._embed_photo({"features": np.asarray(features)})["photo"], empty, empty
+
+    def _next(
+        self, words: np.ndarray, *photo_and_state: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        outputs = self._step(dict(zip(STEP_INPUTS, (words[None].astype(np.float32), *photo_and_state))))
+        return _softmax(outputs["scores"][0]), outputs["hidden_after"], outputs["cell_after"]
+
+    def _search(
+        self, features: np.ndarray, beam: int, length_power: float, guide: Guide | None
+    ) -> list[Sentence]:
+        photos, hidden, cell = self._start(features)
         best_scores = np.full(len(photos), -np.inf)
         best_ends = np.zeros((len(photos), 2), int)  # a step, and a row in it
         # One row a live sentence, grouped by photo.
         owners, scores = np.arange(len(photos)), np.zeros(len(photos))
-        words = np.full(len(photos), END)
-        hidden = cell = np.zeros((1, len(photos), self._state_size), np.float32)
+        words, said = np.full(len(photos), END), np.zeros((len(photos), 0), int)
         trail = []
         for length in range(MAX_WORDS + 1):
-            inputs = (words[None].astype(np.float32), photos[owners], hidden, cell)
-            outputs = self._step(dict(zip(STEP_INPUTS, inputs)))
-            probabilities = _softmax(outputs["scores"][0])
-            rows, words, scores = _best_continuations(probabilities, owners, scores, beam, length)
-            owners, ends = owners[rows], words == END
-            for row, owner, score in zip(
-                rows[ends], owners[ends], scores[ends] / (length + 1) ** length_power
-            ):
-                if score > best_scores[owner]:
-                    best_scores[owner], best_ends[owner] = score, (length, row)
-            # A score only falls, so this is the most that a sentence can still reach.
-            live = ~ends & (scores / (MAX_WORDS + 1) ** length_power > best_scores[owners])
-            rows, words, scores, owners = rows[live], words[live], scores[live], owners[live]
-            if not len(rows):
+            probabilities, hidden, cell = self._next(words, photos[owners], hidden, cell)
+            rows, words, weights = self._continuations(probabilities, owners, said, beam, guide)
+            scores = scores[rows] + np.log(np.maximum(weights, 1e-37), dtype=float)
+            owners, said, ends = owners[rows], np.column_stack([said[rows], words]), words == END
+            likeness = guide.likeness(owners, said) if guide else np.zeros(len(rows))
+            kept = _best_of_each(owners, scores + LIKENESS_IN_BEAM * likeness, beam)
+            for row in kept[ends[kept]]:
+                score = scores[row] / (length + 1) ** length_power + LIKENESS_AT_END * likeness[row]
+                if score > best_scores[owners[row]]:
+                    best_scores[owners[row]], best_ends[owners[row]] = score, (length, rows[row])
+            # A log probability only falls, so a sentence that is this far behind will not catch up.
+            hopeful = (
+                scores / (MAX_WORDS + 1) ** length_power + LIKENESS_AT_END * likeness > best_scores[owners]
+            )
+            live = kept[(~ends & hopeful)[kept]]
+            if not len(live):
                 break
+            rows, words, scores, owners, said = (
+                column[live] for column in (rows, words, scores, owners, said)
+            )
             trail.append((rows, words, probabilities[rows, words], probabilities[:, self._term_ids][rows]))
-            hidden, cell = outputs["hidden_after"][:, rows], outputs["cell_after"][:, rows]
+            hidden, cell = hidden[:, rows], cell[:, rows]
         return [_trace_back(trail[:length], row) for length, row in best_ends]
+
+    def _continuations(
+        self, probabilities: np.ndarray, owners: np.ndarray, said: np.ndarray, beam: int, guide: Guide | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The `beam` best words that each row may go on with, as rows, words and their probabilities."""
+        every_row, length = np.arange(len(said)), said.shape[1]
+        if length == MAX_WORDS:
+            return every_row, np.full(len(said), END), probabilities[:, END]
+        part = int(length >= OPENING_WORDS)
+        open_words = probabilities * (
+            guide.factors[owners, part] if guide and guide.factors is not None else 1
+        )
+        if guide:
+            open_words[every_row[:, None, None], self._repeats[said]] = -1
+            for article, barred in self._barred_after.items() if length else ():
+                open_words[np.ix_(said[:, -1] == article, barred)] = -1
+        open_words[:, [UNKNOWN] if length else [UNKNOWN, END]] = -1
+        choices, weights = np.empty((len(said), beam), int), np.empty((len(said), beam), np.float32)
+        for column in range(beam):  # for a narrow beam, much quicker than a partial sort
+            choices[:, column] = best = open_words.argmax(axis=1)
+            weights[:, column] = open_words[every_row, best]
+            open_words[every_row, best] = -1
+        is_open = weights >= 0
+        return is_open.nonzero()[0], choices[is_open], weights[is_open]
+
+    @cached_property
+    def _barred_after(self) -> dict[int, np.ndarray]:
+        """For "a" and "an", the words that cannot follow: "a apple", "a stars"."""
+        words, nouns = self._vocabulary.words, self._vocabulary.nouns
+        articles = [
+            "" if word in nouns and is_plural(word) and word != "sports" else article_for(word)
+            for word in words
+        ]
+        return {
+            index: np.flatnonzero([own != words[index] for own in articles])
+            for index in map(self._vocabulary.indices.get, ("a", "an"))
+            if index
+        }
+
+    @cached_property
+    def _repeats(self) -> np.ndarray:
+        """For each word, those that would repeat it, such as "dog" and "dogs", padded with UNKNOWN."""
+        stems = list(map(content_stem, self._vocabulary.words))
+        by_stem: dict[str | None, list[int]] = {}
+        for index, stem in enumerate(stems):
+            by_stem.setdefault(stem, []).append(index)
+        by_stem[None] = [UNKNOWN]
+        width = max(map(len, by_stem.values()))
+        return np.array([by_stem[stem] + [UNKNOWN] * (width - len(by_stem[stem])) for stem in stems])
 
 
 def _softmax(scores: np.ndarray) -> np.ndarray:
     """The net's `prob`. Caffe's layer takes one exponential at a time, which is a quarter of a step."""
-    scores -= scores.max(axis=1, keepdims=True)
+    highest = scores.max(axis=1, keepdims=True)
+    if not np.isfinite(highest).all():
+        raise PysentiError("the LSTM's scores are not numbers; its weights do not suit these features")
+    scores -= highest
     np.exp(scores, out=scores)
     scores /= scores.sum(axis=1, keepdims=True)
     return scores
 
 
-def _best_continuations(
-    probabilities: np.ndarray, owners: np.ndarray, scores: np.ndarray, beam: int, length: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The `beam` best (row, word, score) of each photo."""
-    every_row = np.arange(len(owners))
-    if length == MAX_WORDS:
-        choices = np.full((len(owners), 1), END)
-    else:
-        open_words = probabilities.copy()
-        open_words[:, [UNKNOWN] if length else [UNKNOWN, END]] = -1
-        choices = np.empty((len(owners), min(beam, probabilities.shape[1] - 1 - (not length))), int)
-        for column in choices.T:  # for a narrow beam, much quicker than a partial sort
-            column[:] = open_words.argmax(axis=1)
-            open_words[every_row, column] = -1
-    rows, words = every_row.repeat(choices.shape[1]), choices.ravel()
-    totals = scores[rows] + np.log(np.maximum(probabilities[rows, words], 1e-37), dtype=float)
-    order = np.lexsort((-totals, owners[rows]))
-    sorted_owners = owners[rows[order]]
-    kept = order[np.arange(len(order)) - np.searchsorted(sorted_owners, sorted_owners) < beam]
-    return rows[kept], words[kept], totals[kept]
+def _best_of_each(owners: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    """The places of each owner's `count` best scores, grouped by owner."""
+    order = np.lexsort((-scores, owners))
+    return order[np.arange(len(order)) - np.searchsorted(owners[order], owners[order]) < count]
 
 
 def _trace_back(trail: list[tuple], row: int) -> Sentence:

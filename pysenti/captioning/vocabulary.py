@@ -29,6 +29,14 @@ def join_words(words: Iterable[str]) -> str:
     return re.sub(r" (?='(s|re|ve|ll|d|m)\b|n't\b)", "", " ".join(words))
 
 
+def article_for(word: str) -> str:
+    """The indefinite article, by the sound that the word starts with."""
+    sounds_like_a_vowel = re.match(
+        r"(?!uni(?![mn])|us[eu]|ut|eu|one\b|uk)[aeiou]|hour|honest|x-", word.lower()
+    )
+    return "an" if sounds_like_a_vowel else "a"
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     words: tuple[str, ...]  # the markers, then V by falling frequency

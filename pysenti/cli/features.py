@@ -12,7 +12,7 @@ from pysenti.cli.options import FILE, bank_options, ending_in
 @click.command("features")
 @bank_options
 @click.option(
-    "--blob", help="The blob to save. By default fc7 or, in a net with none, the last layer's input."
+    "--blob", help="By default, the model's features. With no --model, fc7 and VGG16's other blobs work too."
 )
 @click.option(
     "--out", type=FILE, required=True, callback=ending_in(".npy"), help="Also writes NAME.rows.txt."
@@ -37,7 +37,7 @@ def command(
     from pysenti.base.progress import note
     from pysenti.cli.launch import spread_over_gpus
     from pysenti.cli.output import named_inputs
-    from pysenti.detection.model_choice import open_models
+    from pysenti.detection.model_choice import feature_cnns
     from pysenti.encoders.encoder import Encoder
     from pysenti.engines import choose_engine
     from pysenti.photos.finding import photo_paths
@@ -46,7 +46,7 @@ def command(
     claim(out, rows_path(out), inputs=named_inputs(photos), overwrite=True)  # the job tells whose they are
     chosen = choose_engine(engine, gpu, precision)
     spread_over_gpus(chosen)
-    cnns = [cnn for model in open_models(models, languages) for cnn in model.cnns()]
+    cnns = feature_cnns(models, languages, blob)
     encoder = Encoder(cnns, blob, chosen)
     if len(cnns) > 1 or encoder.blobs != [blob or "fc7"]:
         sizes = (f"{prod(cnn.shape(name)):,} of {name}" for cnn, name in zip(cnns, encoder.blobs))

@@ -11,6 +11,9 @@ from pysenti.base.errors import PysentiError, some_of
 from pysenti.base.progress import note
 from pysenti.detection.names import language_name
 from pysenti.detection.released import ReleasedBank, find_released
+from pysenti.encoders.backbones import BACKBONES, backbone_cnn
+from pysenti.encoders.cnn import Cnn
+from pysenti.formats.shapes import blob_shapes
 from pysenti.models.folder import SHIPPED_BANK, ModelFolder, needed_file
 
 Model = Union[ModelFolder, ReleasedBank]
@@ -39,6 +42,13 @@ def open_models(paths: ModelPaths = None, languages: str | Iterable[str] = ()) -
             if language in _languages(model)
         ]
     return _with_weights(models, wanted)
+
+
+def feature_cnns(paths: ModelPaths, languages: str | Iterable[str], blob: str | None) -> list[Cnn]:
+    """Those of the models. With none named, a blob such as fc7 is VGG16's, as in the paper."""
+    if blob and not paths and not languages and blob in blob_shapes(BACKBONES["vgg16"].net()):
+        return [backbone_cnn("vgg16")]
+    return [cnn for model in open_models(paths, languages) for cnn in model.cnns()]
 
 
 def _languages(model: Model) -> list[str]:

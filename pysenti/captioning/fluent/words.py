@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Mapping
+from typing import Collection, Mapping
 
 from pysenti.captioning.lexicon import word_rows
 
 WORDS = Path(__file__).with_name("words")
 PEOPLE = frozenset({"person", "child", "baby", "crowd"})
 UNKNOWN = "any"  # the kind of a noun that is in no list
+DETERMINERS = ("singular", "plural", "determiner")
+FUNCTION_WORDS = (*DETERMINERS, "preposition", "other")
+STEM = 4  # letters: "a playful dog plays" and "a dirty dirt bike" are repeats
 PLURAL_ENDINGS = (("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"))
 IRREGULAR_PLURALS = {
     "men": "man",
@@ -28,7 +32,7 @@ IRREGULAR_PLURALS = {
 class Term:
     word: str
     feeling: float  # from -1 to 1
-    energy: float  # from -1 to 1
+    arousal: float  # from -1 to 1
     kinds: frozenset[str]
     cues: frozenset[str]
 
@@ -49,13 +53,14 @@ def terms() -> Mapping[str, Term]:
         for word in row[:colon]:
             cues[word] += row[colon + 1 :]
     return {
-        word: Term(word, int(feeling) / 3, int(energy), frozenset(kinds), frozenset(cues[word]))
-        for word, feeling, energy, *kinds in word_rows(WORDS / "terms.txt")
+        word: Term(word, int(feeling) / 3, int(arousal), frozenset(kinds), frozenset(cues[word]))
+        for word, feeling, arousal, *kinds in word_rows(WORDS / "terms.txt")
     }
 
 
 @lru_cache(maxsize=None)
-def _classes_by_word(name: str) -> Mapping[str, frozenset[str]]:
+def classes_by_word(name: str) -> Mapping[str, frozenset[str]]:
+    """From a list whose rows are a class and then its words."""
     classes: dict[str, frozenset[str]] = {}
     for heading, *words in word_rows(WORDS / name):
         classes.update({word: classes.get(word, frozenset()) | {heading} for word in words})
@@ -64,32 +69,52 @@ def _classes_by_word(name: str) -> Mapping[str, frozenset[str]]:
 
 def has_role(word: str, *roles: str) -> bool:
     """Whether the word is in any of these classes of function_words.txt. Figures count as "two"."""
-    found = _classes_by_word("function_words.txt").get("two" if word.isdigit() else word, frozenset())
+    found = classes_by_word("function_words.txt").get("two" if word.isdigit() else word, frozenset())
     return not found.isdisjoint(roles)
 
 
-def listed_nouns() -> Mapping[str, frozenset[str]]:
-    return _classes_by_word("nouns.txt")
-
-
-@lru_cache(maxsize=1 << 14)
-def singular(noun: str) -> str:
-    """Of a listed noun. Any other word stays as it is."""
-    if noun in listed_nouns():
-        return IRREGULAR_PLURALS.get(noun, noun)
-    stems = (noun[: -len(ending)] + stem for ending, stem in PLURAL_ENDINGS if noun.endswith(ending))
-    return next((stem for stem in stems if stem in listed_nouns()), noun)
-
-
 def is_plural(noun: str) -> bool:
-    return noun in IRREGULAR_PLURALS or (noun.endswith("s") and not noun.endswith(("ss", "us", "is", "'s")))
+    return noun in IRREGULAR_PLURALS or (
+        noun.endswith("s")
+        and not noun.endswith(("ss", "us", "is", "'s", "gas", "mas", "lens", "canvas", "news"))
+    )
 
 
-@lru_cache(maxsize=1 << 14)
-def kinds(noun: str) -> frozenset[str]:
-    """Empty for a word that is in no list."""
-    return listed_nouns().get(singular(noun), frozenset()) - {"mass"}
+def listed_nouns() -> Mapping[str, frozenset[str]]:
+    return classes_by_word("nouns.txt")
 
 
-def needs_no_article(noun: str) -> bool:
-    return is_plural(noun) or "mass" in listed_nouns().get(noun, ())
+class Nouns:
+    """The nouns that a captioner knows, and the kinds of those that are `listed`."""
+
+    def __init__(
+        self, known: Collection[str] = (), listed: Mapping[str, frozenset[str]] | None = None
+    ) -> None:
+        self.known, self.listed = known, listed or listed_nouns()
+        self.kinds = lru_cache(maxsize=1 << 14)(self._kinds)
+
+    def singular(self, noun: str) -> str:
+        """Of a listed noun. Any other word stays as it is."""
+        if noun in self.listed:
+            return IRREGULAR_PLURALS.get(noun, noun)
+        return next((stem for stem in singular_forms(noun) if stem in self.listed), noun)
+
+    def needs_no_article(self, noun: str) -> bool:
+        return is_plural(noun) or "mass" in self.listed.get(noun, ())
+
+    def _kinds(self, noun: str) -> frozenset[str]:
+        """Empty for a word that is in no list."""
+        return self.listed.get(self.singular(noun), frozenset()) - {"mass"}
+
+
+def singular_forms(noun: str) -> list[str]:
+    """What it may be the regular plural of."""
+    return [noun[: -len(ending)] + stem for ending, stem in PLURAL_ENDINGS if noun.endswith(ending)]
+
+
+def content_stem(word: str) -> str | None:
+    """The same for "dog", "dogs" and "pup". None for a function word, which a sentence may repeat."""
+    if has_role(word, *FUNCTION_WORDS):
+        return None
+    word = min(classes_by_word("synonyms.txt").get(word, [word]))
+    return IRREGULAR_PLURALS.get(word) or re.sub(r"(?<=\w\w[^s])s$|(?<=ch|sh|ss)es$", "", word)

@@ -28,6 +28,7 @@ def scored_adjectives() -> Mapping[str, tuple[float, float]]:
     return MappingProxyType({word: (float(positive), float(negative)) for word, positive, negative in rows})
 
 
+@lru_cache(maxsize=None)
 def colours() -> frozenset[str]:
     return word_set(WORDS / "colours.txt")
 

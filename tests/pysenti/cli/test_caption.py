@@ -30,7 +30,7 @@ def test_an_unreadable_photo_is_reported_and_the_others_are_captioned(lab, tmp_p
     )
     results = {result.pop("image"): result for result in map(json.loads, done.stdout.splitlines())}
     assert len(results) == 5
-    assert list(results[str(good)]) == ["caption", "factual", "term", "noun", "polarity"]
+    assert list(results[str(good)]) == ["caption", "factual", "term", "noun", "polarity", "confidence"]
     assert list(results["gone.png"]) == list(results[str(tmp_path / "bad.JPG")]) == ["error"]
     assert "bad.JPG: not a JPEG" in done.stderr
 
@@ -127,14 +127,29 @@ def test_doctor_names_the_engine_and_how_to_mend_a_bad_caffe_root(engine, tmp_pa
     report = invoke("pysenti", "doctor", status=1)
     assert "BROKEN caffe engine" in report
     assert "has no python/caffe" in report
-    assert "absent VGG16 weights" in report
+    assert "absent CLIP's weights" in report
     assert ("ok     torch engine" in report) == (engine.name == "torch")
 
 
-def test_the_shipped_model_captions_a_real_photo(real_vgg16, shared_data):
-    (result,) = Captioner.load().caption(shared_data / "flickr8k" / "images" / "3385593926_d3e9c21170.jpg")
-    assert "dog" in result["factual"]
-    assert result["term"] in result["caption"].split()
+def test_sentences_from_a_file_get_the_terms_and_keep_their_own_words(caption, tmp_path):
+    given, out = tmp_path / "given.csv", tmp_path / "out.jsonl"
+    given.write_text('image,caption\nred 0.png,"Look, a dog and Rex!"\nblue 0.png,...\n')
+    assert "there is no sentence for it" in caption("--sentences", given, "--out", out, status=1)
+    (result,) = [row for row in map(json.loads, out.read_text().splitlines()) if "error" not in row]
+    assert (result["factual"], result["noun"]) == ("Look, a dog and Rex!", "dog")
+    assert result["caption"] == f"Look, a {result['term']} dog and Rex!"
+    given.write_text("image,caption\nred 0.png,a dog\n")
+    assert "--overwrite" in caption("--sentences", given, "--out", out, status=1)
+    given.write_text("image,caption\nother.png,a dog\n")
+    assert "given.csv: it has no sentence for any" in caption("--sentences", given, status=1)
+
+
+def test_the_papers_method_gives_a_given_sentence_the_term_that_it_gives_its_own(lab):
+    captioner, photos = Captioner.load(lab.imagenet_plus / "model", precision="fp32"), list(lab.photos)[:3]
+    own = captioner.caption(photos)
+    assert captioner.caption(photos, sentences=[result["factual"] for result in own]) == own
+    with pytest.raises(PysentiError, match="one for each of the 3 photos"):
+        captioner.caption(photos, sentences=["a dog"])
 
 
 def test_out_has_one_row_a_photo_however_its_path_is_spelt(lab, caption, tmp_path, monkeypatch):

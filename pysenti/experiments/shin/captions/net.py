@@ -1,4 +1,4 @@
-"""Filling in prototxt/captioner.prototxt for a dataset."""
+"""Filling in prototxt/captioner.prototxt and clip_captioner.prototxt for a dataset."""
 
 from __future__ import annotations
 
@@ -16,6 +16,14 @@ def captioner_net(feature_size: int, vocabulary_size: int, captions_per_record: 
     find_layer(net, "input").input_param.shape[0].dim[1] = feature_size
     for name in ("repeat_photo", "repeat_topic"):
         find_layer(net, name).tile_param.tiles = captions_per_record
+    return _with_vocabulary(net, vocabulary_size)
+
+
+def clip_captioner_net(vocabulary_size: int) -> Message:
+    return _with_vocabulary(packaged_net("clip_captioner"), vocabulary_size)
+
+
+def _with_vocabulary(net: Message, vocabulary_size: int) -> Message:
     find_layer(net, "embed_word").embed_param.input_dim = vocabulary_size
     find_layer(net, "predict").inner_product_param.num_output = vocabulary_size
     return net

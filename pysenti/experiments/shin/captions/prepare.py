@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shutil
-from math import ceil, prod
+from math import ceil
 from pathlib import Path
 
 from pysenti.analysis.feature_file import FeatureBatches, write_features
@@ -12,12 +12,15 @@ from pysenti.base.files import file_sha256, staged
 from pysenti.captioning.bigrams import Bigrams
 from pysenti.captioning.captioner import BIGRAMS_FILE
 from pysenti.captioning.dataset import CaptionDataset, load_dataset, save_dataset
+from pysenti.captioning.fluent.model import fit_root
 from pysenti.captioning.methods import SYSTEMS
 from pysenti.encoders.cached_features import cached_features
+from pysenti.encoders.encoder import Encoder
 from pysenti.engines import Engine
 from pysenti.experiments.recipe import NET_FILE, edits, fill_run, is_format_1, photos_checksum
 from pysenti.experiments.run_folder import RunFolder, locked
-from pysenti.experiments.shin.captions.net import captioner_net, time_steps
+from pysenti.experiments.shin.captions.clip_data import write_clip_data
+from pysenti.experiments.shin.captions.net import captioner_net, clip_captioner_net, time_steps
 from pysenti.experiments.shin.captions.records import captions_per_record, record_count, write_caption_lmdb
 from pysenti.experiments.shin.captions.results import CaptionSettings
 from pysenti.formats.nets import find_layer, resolve
@@ -42,11 +45,17 @@ def prepare(
             "the training captions have no sentiment term that occurs twice, so none can be inserted"
         )
     counts = Bigrams.read(bigrams, dataset.vocabulary) if method.insert == "bigram" else None
-    slots = captions_per_record(dataset.splits["train"])
-    net = captioner_net(sum(prod(cnn.shape(cnn.blob)) for cnn in cnns), len(dataset.vocabulary.words), slots)
-    epoch = ceil(
-        record_count(dataset.splits["train"], slots) / find_layer(net, "records").data_param.batch_size
-    )
+    has_memory = settings.backbone == "clip" and len(cnns) == 1
+    if dataset.texts and not has_memory:
+        raise PysentiError("sentences without photos need BACKBONE=clip, and a system with one network")
+    if has_memory:
+        slots, net = 1, clip_captioner_net(len(dataset.vocabulary.words))
+    else:
+        slots, size = captions_per_record(dataset.splits["train"]), Encoder(cnns, None, engine).size
+        net = captioner_net(size, len(dataset.vocabulary.words), slots)
+        fit_root(net, cnns)
+    records = record_count(dataset.splits["train"], slots) + sum(map(len, dataset.texts))
+    epoch = ceil(records / find_layer(net, "records").data_param.batch_size)
     record = {
         "experiment": "captions",
         **settings.record(engine),
@@ -59,7 +68,7 @@ def prepare(
     run = RunFolder(out, record)
 
     def solver_for(max_iter: int | None) -> Message:
-        solver = packaged_solver("captioner")
+        solver = packaged_solver("clip_captioner" if has_memory else "captioner")
         solver.max_iter = max_iter or max(solver.max_iter // solver.test_interval * epoch, MIN_ITERATIONS)
         solver.snapshot = solver.test_interval = max(epoch, MIN_ITERATIONS // 3)
         return solver
@@ -72,6 +81,9 @@ def prepare(
         write_prototxt(out / "deploy.prototxt", resolve(net, stages=["step"]))
         if counts:
             counts.save(out / BIGRAMS_FILE)
+        if has_memory:
+            write_clip_data(run, dataset, Encoder(cnns, None, engine), net)
+            return
         layout = (dataset.vocabulary, slots, time_steps(net), settings.seed)
         for split in ("train", "val"):
             write_caption_lmdb(out / f"{split}_lmdb", dataset.splits[split], features(split), *layout)

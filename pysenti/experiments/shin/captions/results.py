@@ -16,6 +16,7 @@ from pysenti.base.files import write_json, write_text
 from pysenti.base.progress import note
 from pysenti.captioning.captioner import BIGRAMS_FILE, Captioner
 from pysenti.captioning.dataset import VOCABULARY_FILE, load_dataset
+from pysenti.captioning.memory import MEMORY
 from pysenti.captioning.methods import SYSTEMS
 from pysenti.captioning.vocabulary import caption_words
 from pysenti.encoders.cnn import Cnn
@@ -29,8 +30,8 @@ from pysenti.models.folder import ModelFolder, write_cnn, write_network, write_s
 from pysenti.scoring import METRICS
 from pysenti.scoring import evaluate as score_captions
 
-BEAM = 3
-LENGTH_POWER = 0.5  # chosen on Flickr8k's dev list
+# Chosen on Flickr8k's dev list: for the paper's captioner, and for one with a memory.
+SEARCH, GUIDED_SEARCH = {"beam": 3, "length_power": 0.5}, {"beam": 5, "length_power": 0.7}
 PHOTOS_PER_SEARCH = 128
 GALLERY_PHOTOS = 200
 
@@ -72,7 +73,8 @@ def package(run: RunFolder, folder: Path, engine: Engine) -> None:
             f"{deploy}: it lacks the trained layers {some_of(lost)}; the stage 'step' needs them"
         )
     write_network(folder, "decoder", decoder)
-    for source in filter(Path.exists, (run.path / "dataset" / VOCABULARY_FILE, run.path / BIGRAMS_FILE)):
+    extras = [run.path / "dataset" / VOCABULARY_FILE, run.path / BIGRAMS_FILE, *run.path.glob(f"{MEMORY}.*")]
+    for source in filter(Path.exists, extras):
         shutil.copyfile(source, folder / source.name)
     entries = [write_cnn(folder, "object", cnns[0], public=None if settings.weights else settings.backbone)]
     entries += [write_cnn(folder, settings.system, cnn) for cnn in cnns[1:]]
@@ -81,8 +83,7 @@ def package(run: RunFolder, folder: Path, engine: Engine) -> None:
         "captioner",
         cnns=entries,
         insert=SYSTEMS[settings.system].insert,
-        beam=BEAM,
-        length_power=LENGTH_POWER,
+        **(GUIDED_SEARCH if (folder / f"{MEMORY}.prototxt").exists() else SEARCH),
         data={"dataset": run.record["dataset"], "checksum": run.record["data_checksum"]},
     )
 

@@ -13,11 +13,12 @@ import numpy as np
 from pysenti.base.errors import PysentiError, about, refuse_to_replace
 from pysenti.base.files import exclusive, file_sha256, staged, write_json
 from pysenti.captioning.dataset import DATASET_FILE, VOCABULARY_FILE, load_dataset
-from pysenti.captioning.fluent.model import NAME, FluentModel, fluent_net, write_fluent
+from pysenti.captioning.fluent.model import NAME, fluent_net, write_fluent
 from pysenti.captioning.vocabulary import Vocabulary
 from pysenti.encoders.cached_features import cached_features
-from pysenti.encoders.encoder import FEATURE_BLOB, Cnn
+from pysenti.encoders.cnn import Cnn
 from pysenti.engines import Engine
+from pysenti.experiments.polarity.ratings import held_out_groups, read_ratings
 from pysenti.experiments.shin.fluent.mood import (
     Cuts,
     balanced_accuracy,
@@ -27,8 +28,7 @@ from pysenti.experiments.shin.fluent.mood import (
     fit_sentiment,
     polarities,
 )
-from pysenti.experiments.shin.fluent.pairs import count_pairs, pair_table
-from pysenti.experiments.shin.fluent.ratings import held_out_groups, read_ratings
+from pysenti.experiments.shin.fluent.pairs import count_pairs, pair_table, shipped_pair_table
 from pysenti.formats.network import Network
 from pysenti.models.folder import ModelFolder
 from pysenti.photos.finding import photo_paths
@@ -38,10 +38,10 @@ MAX_EVERYDAY = 512
 
 
 @dataclass(frozen=True)
-class Lessons:
+class FluentSettings:
     ratings: Path
     images: Path
-    pairs: Sequence[Path] = ()  # with none, the shipped model's pair scores are kept
+    pairs: Sequence[Path] = ()  # with none, the shipped model's way of pairing terms and nouns is kept
     everyday: Path | None = None  # unrated photos that are mostly pleasant
     cuts: Cuts | None = None
     hold_out: float = 0.0  # the share of the groups that is only tested on
@@ -50,18 +50,23 @@ class Lessons:
 
 
 def build_fluent(
-    model: ModelFolder, lessons: Lessons, out: Path, engine: Engine, cache: Path, overwrite: bool = False
+    model: ModelFolder,
+    settings: FluentSettings,
+    out: Path,
+    engine: Engine,
+    cache: Path,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Returns what model.json records under "fluent"."""
     model.require_kind("captioner")
     _check_out(model, out, overwrite)
-    ratings = read_ratings(lessons.ratings, lessons.images, lessons.encoding)
-    cuts = lessons.cuts or default_cuts(ratings)
-    held_out = held_out_groups(ratings, lessons.hold_out, lessons.seed)
-    with about(lessons.ratings):  # before the photos take their minutes
+    ratings = read_ratings(settings.ratings, settings.images, settings.encoding)
+    cuts = settings.cuts or default_cuts(ratings)
+    held_out = held_out_groups(ratings, settings.hold_out, settings.seed)
+    with about(settings.ratings):  # before the photos take their minutes
         check_enough([rating for rating in ratings if rating.group not in held_out], cuts)
-    nouns, terms, scores = _pair_scores(model, lessons, engine)
-    unrated = _everyday_photos(lessons.everyday) if lessons.everyday else []
+    nouns, terms, scores = _pair_scores(model, settings)
+    unrated = _everyday_photos(settings.everyday) if settings.everyday else []
 
     cnns, by_path = model.cnns(), {rating.path: rating for rating in ratings}
     readable, features = _standard_features(cnns, list(by_path), engine, cache)
@@ -69,17 +74,17 @@ def build_fluent(
     ratings = [by_path[path] for path in readable]
     trains = np.array([rating.group not in held_out for rating in ratings])
     training = [rating for rating in ratings if rating.group not in held_out]
-    with about(lessons.ratings):
+    with about(settings.ratings):
         check_enough(training, cuts)
-    sentiment = fit_sentiment(features[trains], training, cuts, lessons.seed, everyday)
-    energy = fit_energy(features[trains], training, lessons.seed)
+    sentiment = fit_sentiment(features[trains], training, cuts, settings.seed, everyday)
+    energy = fit_energy(features[trains], training, settings.seed)
     signs = polarities(ratings, cuts)
     record = {
-        "ratings": _source(lessons.ratings),
-        "pairs": [_source(path) for path in lessons.pairs] or "as in the shipped model",
+        "ratings": _source(settings.ratings),
+        "pairs": [_source(path) for path in settings.pairs],
         "cuts": list(cuts),
-        "seed": lessons.seed,
-        "hold_out": lessons.hold_out,
+        "seed": settings.seed,
+        "hold_out": settings.hold_out,
         "training_photos": len(training),
         "held_out_photos": len(ratings) - len(training),
         "everyday_photos": len(everyday),
@@ -93,7 +98,7 @@ def build_fluent(
         draft.mkdir()
         for path in filter(Path.is_file, model.path.iterdir()):
             shutil.copyfile(path, draft / path.name)
-        write_fluent(draft, rate, nouns, terms, scores)
+        write_fluent(draft, cnns, rate, nouns, terms, scores)
         write_json(draft / "model.json", {**model.settings, "insert": "fluent", NAME: record})
     return record
 
@@ -107,15 +112,11 @@ def _check_out(model: ModelFolder, out: Path, overwrite: bool) -> None:
         refuse_to_replace(overwrite, out)
 
 
-def _pair_scores(
-    model: ModelFolder, lessons: Lessons, engine: Engine
-) -> tuple[list[str], list[str], np.ndarray]:
-    if lessons.pairs:
+def _pair_scores(model: ModelFolder, settings: FluentSettings) -> tuple[list[str], list[str], np.ndarray]:
+    if settings.pairs:
         nouns = Vocabulary.load(model.file(VOCABULARY_FILE)).nouns
-        return pair_table([count_pairs(path, nouns, lessons.encoding) for path in lessons.pairs])
-    shipped = FluentModel(ModelFolder.open(), engine).pair_scores
-    rows = list(shipped.values())
-    return list(shipped), list(rows[0]), np.array([list(row.values()) for row in rows])
+        return pair_table([count_pairs(path, nouns, settings.encoding) for path in settings.pairs])
+    return shipped_pair_table()
 
 
 def _everyday_photos(path: Path) -> list[str]:
@@ -129,9 +130,9 @@ def _standard_features(
     cnns: Sequence[Cnn], photos: Sequence[str], engine: Engine, cache: Path
 ) -> tuple[list[str], np.ndarray]:
     """The readable photos, and what the layer "rate" sees of each."""
-    paths, batches = zip(*cached_features(cnns, FEATURE_BLOB, photos, engine, cache))
+    paths, batches = zip(*cached_features(cnns, None, photos, engine, cache))
     features = np.concatenate(batches)
-    network = Network(fluent_net(features.shape[1]), {})
+    network = Network(fluent_net(cnns), {})
     standard = engine.load(network, {"features": features.shape}, ["standard"])({"features": features})
     return list(chain(*paths)), standard["standard"].reshape(features.shape).astype(float)
 

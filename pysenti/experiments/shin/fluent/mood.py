@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.linear_model import Ridge
 
 from pysenti.base.errors import PysentiError
-from pysenti.experiments.shin.fluent.ratings import Rating
+from pysenti.experiments.polarity.ratings import Rating
 from pysenti.photos.splits import shuffled
 
 FOLDS = 5

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import re
 from collections import Counter
 from pathlib import Path
@@ -10,10 +11,14 @@ from typing import Any, Collection, Iterable, Iterator, Sequence
 import numpy as np
 
 from pysenti.base.errors import PysentiError
+from pysenti.base.files import write_text
+from pysenti.base.tables import csv_text
 from pysenti.base.text_files import read_json, read_lines
 from pysenti.captioning.fluent.phrases import noun_phrases
-from pysenti.captioning.fluent.words import UNKNOWN, kinds, listed_nouns, singular, terms
+from pysenti.captioning.fluent.words import UNKNOWN, Nouns, listed_nouns, terms
+from pysenti.models.folder import SHIPPED
 
+PAIRS_FILE = "term_pairs.csv"  # in the shipped captioner, for `make fluent` with no PAIRS
 SENTENCE_KEYS = ("raw", "caption", "captions")  # SentiCap's, COCO's, and those of our dataset.json
 KIND_PRIOR = 1.0  # uses granted to every term, for each kind
 NOUN_PRIOR = 10.0  # uses granted to a noun, shared among the terms as in its kind
@@ -25,7 +30,8 @@ def count_pairs(path: Path, nouns: Collection[str], encoding: str | None = None)
         texts: Iterable[str] = _sentences(read_json(path, encoding))
     else:
         texts = (line for _, line in read_lines(path, encoding))
-    counts = Counter(pair for text in texts for pair in _pairs_in(text, nouns))
+    known = Nouns(nouns)
+    counts = Counter(pair for text in texts for pair in _pairs_in(text, known))
     if not counts:
         raise PysentiError(f"{path}: it has no term in front of a noun, such as 'happy dog' or 'happy_dog'")
     return counts
@@ -37,7 +43,7 @@ def pair_table(sources: Sequence[Counter[tuple[str, str]]]) -> tuple[list[str], 
     A source counts the square root of its uses, so that no crowd's favourite word drowns the rest. A noun
     backs off to its kind, which also has a row of its own, for nouns that no source has.
     """
-    words = list(terms())
+    words, kinds = list(terms()), Nouns().kinds
     uses: dict[str, np.ndarray] = {}
     for source in sources:
         for (term, noun), count in source.items():
@@ -53,6 +59,16 @@ def pair_table(sources: Sequence[Counter[tuple[str, str]]]) -> tuple[list[str], 
     return list(rows), words, np.log(np.stack(list(rows.values())))
 
 
+def write_pair_table(path: Path, rows: Sequence[str], words: Sequence[str], scores: np.ndarray) -> None:
+    cells = ([row, *(round(float(score), 2) for score in own)] for row, own in zip(rows, scores))
+    write_text(path, csv_text([["noun", *words], *cells]))
+
+
+def shipped_pair_table() -> tuple[list[str], list[str], np.ndarray]:
+    header, *rows = csv.reader((SHIPPED / PAIRS_FILE).read_text("utf-8").splitlines())
+    return [row[0] for row in rows], header[1:], np.array([row[1:] for row in rows], float)
+
+
 def _sentences(value: Any, wanted: bool = False) -> Iterator[str]:
     if isinstance(value, str) and wanted:
         yield value
@@ -64,11 +80,11 @@ def _sentences(value: Any, wanted: bool = False) -> Iterator[str]:
             yield from _sentences(item, key in SENTENCE_KEYS)
 
 
-def _pairs_in(text: str, nouns: Collection[str]) -> Iterator[tuple[str, str]]:
+def _pairs_in(text: str, nouns: Nouns) -> Iterator[tuple[str, str]]:
     words = re.findall(r"[a-z]+(?:-[a-z]+)*|[.,;|\t]", text.lower())
     for place, word in enumerate(words):
         if word in terms():
             rest = [word if word[0].isalpha() else "and" for word in words[place + 1 : place + 6]]
             phrase = next(noun_phrases(rest, nouns), None)
             if phrase and phrase.start == 0:
-                yield word, singular(phrase.noun)
+                yield word, nouns.singular(phrase.noun)

@@ -7,8 +7,11 @@ import pytest
 
 from pysenti import Captioner, Detector, PysentiError
 from pysenti.captioning.dataset import load_dataset
+from pysenti.captioning.fluent.model import FluentModel
 from pysenti.captioning.fluent.words import terms
-from pysenti.models import folder as model_folder
+from pysenti.engines import choose_engine
+from pysenti.experiments.shin.fluent.pairs import shipped_pair_table
+from pysenti.models.folder import ModelFolder
 from tests.support import invoke
 
 VALENCES = {"red": 6, "green": 2, "blue": 7}
@@ -44,9 +47,13 @@ def photos(lab):
     return list(lab.photos)[:3]
 
 
+def pair_scores(model):
+    return FluentModel(ModelFolder.open(model), choose_engine()).pair_scores
+
+
 def test_the_new_model_takes_the_polarity_from_the_photo_and_the_pairs_from_the_text(model, photos):
     captioner = Captioner.load(model)
-    results, for_dogs = captioner.caption(photos), captioner.fluent.pair_scores["dog"]
+    results, for_dogs = captioner.caption(photos), pair_scores(model)["dog"]
     assert [result["polarity"] for result in results] == ["positive", "negative", "positive"]
     assert results[0]["caption"].replace(f"{results[0]['term']} ", "").endswith(results[0]["factual"][1:])
     assert max(for_dogs, key=for_dogs.get) == "playful"
@@ -72,20 +79,20 @@ def test_polarity_overrides_the_photo_and_is_a_setting_of_out(model, photos, tmp
     assert "only with" in invoke(*caption, "--polarity", "positive", "--insert", "paper", status=2)
 
 
-def test_detect_with_no_model_gives_the_sentiment_and_the_terms(model, photos, tmp_path, monkeypatch):
-    monkeypatch.setattr(model_folder, "SHIPPED", model)
-    red, green, _ = Detector.load().detect(photos, top=2)
+def test_detect_with_a_captioner_gives_the_sentiment_and_the_terms(model, photos, tmp_path):
+    red, green, _ = Detector.load(model).detect(photos, top=2)
     assert -1 <= green["sentiment"] < 0 < red["sentiment"] <= 1
     assert [terms()[label["label"]].polarity for label in red["labels"]] == ["positive"] * 2
-    assert "sentiment +0." in invoke("pysenti", "detect", photos[0])
-    invoke("pysenti", "detect", photos[0], "--top", 1, "--out", tmp_path / "out.csv")
+    detect = ("pysenti", "detect", photos[0], "--model", model)
+    assert "sentiment +0." in invoke(*detect)
+    invoke(*detect, "--top", 1, "--out", tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().startswith("image,sentiment,label1,score1,error\n")
 
 
-def test_with_no_pairs_the_shipped_scores_are_kept(model, teach, tmp_path, monkeypatch):
-    monkeypatch.setattr(model_folder, "SHIPPED", model)
+def test_with_no_pairs_the_shipped_scores_are_kept(teach, tmp_path):
     teach(tmp_path / "own", pairs=())
-    assert Captioner.load(tmp_path / "own").fluent.pair_scores == Captioner.load().fluent.pair_scores
+    nouns, words, scores = shipped_pair_table()
+    assert pair_scores(tmp_path / "own")["dog"] == pytest.approx(dict(zip(words, scores[nouns.index("dog")])))
 
 
 def test_everyday_photos_come_from_a_folder_or_from_a_datasets_training_split(lab, teach, tmp_path):

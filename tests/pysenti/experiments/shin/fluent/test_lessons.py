@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from pysenti import PysentiError
+from pysenti.experiments.polarity.ratings import Rating, held_out_groups, read_ratings
 from pysenti.experiments.shin.fluent.mood import balanced_accuracy, fit_energy, fit_sentiment, polarities
 from pysenti.experiments.shin.fluent.pairs import count_pairs, pair_table
-from pysenti.experiments.shin.fluent.ratings import Rating, held_out_groups, read_ratings
 
 
 def ratings_of(tmp_path, text, names=("a.jpg", "b.jpg")):

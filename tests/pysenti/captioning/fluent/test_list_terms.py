@@ -4,13 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pysenti.captioning.fluent.choice import VARIETY, candidates, insert_fluent, ranked_terms, terms_for
-from pysenti.captioning.fluent.model import Mood
-from pysenti.captioning.fluent.words import PEOPLE, UNKNOWN, WORDS, kinds, listed_nouns, terms
+from pysenti.captioning.fluent.choice import Feeling, insert_best, ranked_terms
+from pysenti.captioning.fluent.list_terms import VARIETY, list_candidates, terms_for
+from pysenti.captioning.fluent.words import PEOPLE, UNKNOWN, WORDS, Nouns, listed_nouns, terms
 from pysenti.captioning.lexicon import word_rows
 
-NEUTRAL = Mood(0.0, 0.0)
-NOUNS = {"busker", "year", "gizmo", "jumps", "rides", "dancing"}
+NEUTRAL = Feeling(0.0, 0.0)
+NOUNS = Nouns({"busker", "year", "gizmo", "jumps", "rides", "dancing"})
+kinds = NOUNS.kinds
 # Written out, so that a change to what may be said of people has to be made twice.
 SAID_OF_PEOPLE = [
     "happy",
@@ -61,7 +62,7 @@ SAID_OF_PEOPLE = [
     "sorrowful",
 ]
 
-moods = st.builds(Mood, st.floats(-1, 1), st.floats(-1, 1))
+moods = st.builds(Feeling, st.floats(-1, 1), st.floats(-1, 1))
 polarities = st.sampled_from([None, "positive", "negative"])
 SOME_WORDS = [
     "a",
@@ -99,11 +100,16 @@ SOME_WORDS = [
 sentences = st.lists(st.sampled_from(SOME_WORDS), min_size=1, max_size=12)
 
 
+def insert_fluent(words, *rest):
+    return insert_best(words, list_candidates(words, *rest))
+
+
 def wanting(term, noun=None):
     """Pair scores that rule out all but this term."""
     nothing = dict.fromkeys(terms(), -1000.0)
     return {
-        row: {**nothing, term: 1.0} if noun in (None, row) else nothing for row in [*listed_nouns(), *NOUNS]
+        row: {**nothing, term: 1.0} if noun in (None, row) else nothing
+        for row in [*listed_nouns(), *NOUNS.known]
     }
 
 
@@ -164,8 +170,8 @@ def test_no_word_for_people_is_also_listed_as_a_thing():
 )  # fmt: skip
 @pytest.mark.parametrize("polarity", ["positive", "negative"])
 def test_a_phrase_that_may_mean_people_is_offered_no_other_term(phrase, polarity):
-    offered = candidates(f"{phrase} in it".split(), NOUNS, NEUTRAL, {}, polarity)
-    assert {candidate.term.word for candidate in offered if candidate.phrase} <= set(SAID_OF_PEOPLE)
+    offered = list_candidates(f"{phrase} in it".split(), NOUNS, NEUTRAL, {}, polarity)
+    assert {candidate.term for candidate in offered if candidate.phrase} <= set(SAID_OF_PEOPLE)
 
 
 def test_no_learned_score_puts_a_harsh_term_on_a_person():
@@ -180,7 +186,8 @@ def test_people_in_a_state_of_undress_get_only_the_plainest_terms():
 
 def test_a_smiling_person_is_not_called_sad_if_a_place_can_carry_the_term():
     assert (
-        insert_fluent(["a", "girl", "smiles", "on", "a", "street"], NOUNS, Mood(-0.5, 0), {}).noun == "street"
+        insert_fluent(["a", "girl", "smiles", "on", "a", "street"], NOUNS, Feeling(-0.5, 0), {}).noun
+        == "street"
     )
 
 
@@ -190,7 +197,7 @@ def test_a_term_does_not_echo_a_word_of_the_sentence():
 
 
 def test_a_stronger_feeling_gets_a_stronger_term():
-    mild, strong = (insert_fluent(["a", "man"], NOUNS, Mood(value, 0), {}).term for value in (-0.1, -1))
+    mild, strong = (insert_fluent(["a", "man"], NOUNS, Feeling(value, 0), {}).term for value in (-0.1, -1))
     assert terms()[strong].feeling < terms()[mild].feeling < 0
 
 
@@ -210,7 +217,7 @@ def test_any_sentence_gets_one_new_term_of_the_right_polarity_and_keeps_its_word
 
 @given(sentences, moods)
 def test_the_captions_term_is_among_the_best_ranked(words, mood):
-    names, shares = zip(*ranked_terms(words, NOUNS, mood, {}))
+    names, shares = zip(*ranked_terms(list_candidates(words, NOUNS, mood, {})))
     assert shares[names.index(insert_fluent(words, NOUNS, mood, {}).term)] >= shares[0] * exp(-VARIETY - 1e-9)
     assert list(shares) == sorted(shares, reverse=True)
     assert sum(shares) == pytest.approx(1)

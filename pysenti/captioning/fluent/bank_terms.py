@@ -1,0 +1,186 @@
+"""Terms that the photo shows: the bank's adjectives for the nouns of the sentence, by the bank's scores."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from math import log
+from typing import Iterator, Mapping, Sequence
+
+from pysenti.captioning.fluent.bank_view import BankView, bank_noun
+from pysenti.captioning.fluent.choice import SCENE, Candidate, Feeling
+from pysenti.captioning.fluent.phrases import BEINGS, Phrase, is_joined, noun_phrases
+from pysenti.captioning.fluent.words import (
+    PEOPLE,
+    STEM,
+    UNKNOWN,
+    WORDS,
+    Nouns,
+    classes_by_word,
+    has_role,
+    is_plural,
+)
+from pysenti.captioning.lexicon import colours, word_rows
+from pysenti.detection import ontology
+from pysenti.detection.feelings import polarity as polarity_of
+from pysenti.detection.ontology import Noun
+
+# A score is a log of how much likelier than the noun's average adjective the bank finds the term, plus these.
+GENERAL_SCORE = -1.0  # of a general term, which the bank has not seen in the photo
+SEEN_WEIGHT = 0.4  # of the log of the noun's probability: a term belongs on what the photo is about
+UNSEEN = 1e-3  # a noun is no less likely than this
+STRENGTH_WEIGHT = 1.5
+SUBJECT_BONUS = 0.7
+JOINED_PENALTY = 0.5  # "a happy man and a woman" seems to leave her out
+DULL_PENALTY = 2.0
+LEANING_PENALTY = 2.0  # of a word with feeling, for a neutral photo that leans its way
+DESCRIPTIVE_PENALTY = 20.0  # of a word with no feeling, times the strength of the photo's
+CLASH_PENALTY = 4.0
+PICTURE_PENALTY = 6.0  # of a term for the picture itself: "a gloomy photo of"
+CLAIM_SHARE = 0.4  # a word such as "injured" needs this much of its noun's probability
+SCENE_PENALTY = 100.0  # a last resort, since it adds more words than the term
+
+ORDER = ("opinion", "size", "state", "age", "colour", "material", "purpose")
+OPPOSED = ("size", "age", "colour", "material", "traffic", "weather", "order", "shut", "fire")
+SIGNS = {"negative": -1, "neutral": 0, "positive": 1}
+
+
+def bank_candidates(
+    words: Sequence[str], nouns: Nouns, view: BankView, feeling: Feeling, polarity: str | None = None
+) -> Iterator[Candidate]:
+    is_forced, polarity = bool(polarity), polarity or polarity_of(feeling.sentiment)
+    stems = {word[:STEM] for word in words}
+    for number, phrase in enumerate(_open_phrases(words, nouns)):
+        noun = _noun_of(phrase, view)
+        base = SEEN_WEIGHT * log(UNSEEN + (view.share(noun) if noun else 0))
+        base += SUBJECT_BONUS * (number == 0) - JOINED_PENALTY * is_joined(phrase, words)
+        offers = [*_bank_offers(noun, view, feeling, polarity, is_forced)] if noun else []
+        kind = UNKNOWN if phrase.may_be_people else noun.category if noun else min(phrase.kinds)
+        is_odd = phrase.may_be_people and not phrase.kinds & BEINGS  # "an unhappy car"
+        general = GENERAL_SCORE - DESCRIPTIVE_PENALTY * abs(feeling.sentiment) * (polarity == "neutral")
+        offers += [
+            (general - CLASH_PENALTY * is_odd, term, polarity)
+            for term in _general_terms(kind, feeling, polarity)[:1]
+        ]
+        for score, term, sign in offers:
+            if term[:STEM] not in stems and _is_allowed(term, phrase, words):
+                clashes = (
+                    sign == "negative" and phrase.kinds & BEINGS and any(has_role(w, "glad") for w in words)
+                )
+                echoes = any(_echoes(term, word) for word in words[phrase.start : phrase.end])
+                score += base - CLASH_PENALTY * bool(clashes or echoes)
+                yield Candidate(score, term, sign, phrase, _place(term, sign, phrase, words))
+    if len(words) > 1 and words[0] in ("a", "an") and "picture" in _classes(words[1]):
+        picture = Phrase(1, 3 if words[1] == "close" else 2, words[1], frozenset(), False)
+        for term in _general_terms("picture", feeling, polarity)[:1]:
+            if term[:STEM] not in stems and picture.end <= len(words):
+                yield Candidate(-PICTURE_PENALTY, term, polarity, picture, 1)
+    for rank, term in enumerate(_general_terms(SCENE, feeling, polarity)):
+        yield Candidate(-SCENE_PENALTY * (1 + (term in words)) - rank, term, polarity)
+
+
+def _open_phrases(words: Sequence[str], nouns: Nouns) -> Iterator[Phrase]:
+    for phrase in noun_phrases(words, nouns):
+        with_next = "_".join(words[phrase.end - 1 : phrase.end + 1])
+        if "set_phrase" not in _classes(nouns.singular(phrase.noun)) | _classes(with_next):
+            yield phrase
+
+
+def _noun_of(phrase: Phrase, view: BankView) -> Noun | None:
+    """A word with two senses, such as "bat", is the bank's noun only if the bank sees that in the photo."""
+    noun = bank_noun(phrase.noun) or bank_noun(phrase.noun.rpartition("_")[2])
+    return None if noun and noun.prompt != noun.word and view.share(noun) < UNSEEN else noun
+
+
+def _bank_offers(
+    noun: Noun, view: BankView, feeling: Feeling, polarity: str, is_forced: bool
+) -> Iterator[tuple[float, str, str]]:
+    """A strong word needs a strong feeling. A polarity forced against the photo's gets the mildest."""
+    wanted = 1 / 3 + 2 / 3 * max(0, SIGNS[polarity] * feeling.sentiment)
+    shares = view.adjectives(noun)
+    for term, share in shares.items():
+        value = _feelings().get(term, 0)
+        score = log(share * len(shares)) - DULL_PENALTY * ("dull" in _classes(term))
+        if "claim" in _classes(term) and share < CLAIM_SHARE:
+            continue
+        if not value:
+            if not is_forced:
+                yield score - DESCRIPTIVE_PENALTY * abs(feeling.sentiment), term, "neutral"
+        elif value * SIGNS[polarity] > 0:
+            yield score - STRENGTH_WEIGHT * abs(abs(value) / 3 - wanted), term, polarity
+        elif polarity == "neutral" and value * feeling.sentiment > 0 and "alone" not in _classes(term):
+            yield score - LEANING_PENALTY, term, polarity_of(value)
+
+
+def _general_terms(kind: str, feeling: Feeling, polarity: str) -> list[str]:
+    """The one that suits the photo's arousal comes first."""
+    row = _general_table().get(kind, ["-"] * 5)
+    terms = {"positive": row[:2], "negative": row[2:4], "neutral": row[4:]}[polarity]
+    return [term for term in (terms[::-1] if feeling.arousal > 0 else terms) if term != "-"]
+
+
+def _is_allowed(term: str, phrase: Phrase, words: Sequence[str]) -> bool:
+    """The one gate on what is said of people, which no score can open, and then on contradictions."""
+    classes = _classes(term)
+    if phrase.may_be_people and term not in _said_of_people():
+        return False
+    if phrase.kinds & PEOPLE and "modest" not in classes and any(has_role(w, "undressed") for w in words):
+        return False
+    if "alone" in classes and (is_plural(phrase.noun) or "and" in words or "with" in words):
+        return False
+    if "action" in classes and any(map(_is_verb, words[phrase.end : phrase.end + 2])):
+        return False
+    # "a bus that is red" has its colour after the noun.
+    nearby = words[phrase.start :] if classes & {"colour", "fire"} else words[phrase.start : phrase.end]
+    return not any(classes.intersection(OPPOSED) & _classes(word) for word in nearby)
+
+
+def _echoes(term: str, word: str) -> bool:
+    """Two words of one feeling in a phrase say the same twice: "a collapsed destroyed building"."""
+    return _feelings().get(term, 0) * _feelings().get(word, 0) > 1
+
+
+def _is_verb(word: str) -> bool:
+    return (
+        has_role(word, "verb", "takes_object") or word in ("is", "are") or word.endswith(("ing", "ed", "s"))
+    )
+
+
+def _place(term: str, polarity: str, phrase: Phrase, words: Sequence[str]) -> int:
+    """After the words that English puts before it: "a large dirty truck", "a black wooden table"."""
+    rank = _rank(term, ORDER.index("state" if polarity == "neutral" else "opinion"))
+    place, noun_start = phrase.start, phrase.end - len(phrase.noun.split("_"))
+    while place < noun_start and (words[place] == "and" or _rank(words[place], len(ORDER)) < rank):
+        place += 1
+    return place
+
+
+def _rank(word: str, default: int) -> int:
+    return next((rank for rank, name in enumerate(ORDER) if name in _classes(word)), default)
+
+
+@lru_cache(maxsize=1 << 14)
+def _classes(word: str) -> frozenset[str]:
+    listed = classes_by_word("modifiers.txt").get(word, frozenset())
+    return listed | {"colour"} if word in colours() else listed
+
+
+def all_terms() -> list[str]:
+    return sorted({*_feelings(), *(term for row in _general_table().values() for term in row)} - {"-"})
+
+
+@lru_cache(maxsize=1)
+def _feelings() -> Mapping[str, int]:
+    return {adjective.word: adjective.feeling for adjective in ontology.adjectives()}
+
+
+@lru_cache(maxsize=1)
+def _said_of_people() -> frozenset[str]:
+    from_bank = (term for noun in ontology.nouns() if noun.category == "person" for term in noun.adjectives)
+    return frozenset([*from_bank, *_general_table()[UNKNOWN]])
+
+
+@lru_cache(maxsize=1)
+def _general_table() -> Mapping[str, list[str]]:
+    return {
+        kind: row[-5:] for row in word_rows(WORDS / "general_terms.txt") for kind in row[: row.index(":")]
+    }

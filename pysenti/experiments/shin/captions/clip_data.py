@@ -1,0 +1,72 @@
+"""The data of a run on CLIP's features, whose LSTM learns from photos and from sentences alone."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+import numpy as np
+
+from pysenti.analysis.feature_file import write_features
+from pysenti.base.errors import PysentiError
+from pysenti.base.progress import note, progress_bar
+from pysenti.captioning.dataset import CaptionDataset, CaptionedPhoto
+from pysenti.captioning.memory import MEMORY
+from pysenti.encoders.encoder import Encoder
+from pysenti.experiments.run_folder import RunFolder
+from pysenti.experiments.shin.captions.memory import fit_memory
+from pysenti.experiments.shin.captions.net import time_steps
+from pysenti.experiments.shin.captions.records import write_caption_lmdb
+from pysenti.formats.blobs import write_weights
+from pysenti.formats.nets import find_layer
+from pysenti.formats.schema import Message
+from pysenti.models.folder import write_network
+from pysenti.photos.decoding import UnreadablePhoto
+
+WORD_DEVIATION = 0.1  # of the word vectors at the start
+
+
+def write_clip_data(run: RunFolder, dataset: CaptionDataset, encoder: Encoder, net: Message) -> None:
+    """The memory, the LMDBs, the starting word vectors, and the features that are scored."""
+    seed, vocabulary = run.record["seed"], dataset.vocabulary
+    photos, rows = {}, {}
+    for split, listed in dataset.splits.items():
+        photos[split], rows[split] = _readable(listed, encoder)
+    texts = [CaptionedPhoto(number, f"text {number}", group) for number, group in enumerate(dataset.texts)]
+    examples = [*photos["train"], *texts]
+    memory = fit_memory(rows["train"], [example.captions for example in examples], vocabulary, seed)
+    write_network(run.path, MEMORY, memory.network)
+    inputs = {
+        "train": (examples, memory.training_features(rows["train"], encoder.engine)),
+        "val": (photos["val"], memory.features(rows["val"], encoder.engine)),
+    }
+    for split, (captioned, meanings) in inputs.items():
+        batch = [example.path for example in captioned], meanings
+        write_caption_lmdb(
+            run.path / f"{split}_lmdb", captioned, [batch], vocabulary, 1, time_steps(net), seed
+        )
+    for split in ("val", "test"):
+        write_features(run.path / f"{split}_features.npy", [([p.path for p in photos[split]], rows[split])])
+    width = find_layer(net, "embed_word").embed_param.num_output
+    vectors = _word_vectors(memory.network.weights["word_meanings"][0][:, :width], seed)
+    write_weights(run.start, {"embed_word": [vectors]}, name=net.name)
+
+
+def _readable(photos: Sequence[CaptionedPhoto], encoder: Encoder) -> tuple[list[CaptionedPhoto], np.ndarray]:
+    kept, rows = [], []
+    with progress_bar("Features", len(photos), "photos") as bar:
+        for photo, row in zip(photos, encoder.cached(photo.path for photo in photos)):
+            bar.update()
+            if isinstance(row, UnreadablePhoto):
+                note(f"Skipped {row}")
+            else:
+                kept.append(photo)
+                rows.append(row)
+    if photos and not kept:
+        raise PysentiError(f"none of {len(photos):,} photos could be read")
+    return kept, np.array(rows, np.float32).reshape(len(kept), encoder.size)
+
+
+def _word_vectors(meanings: np.ndarray, seed: int) -> np.ndarray:
+    """All of one length. A word with no meaning gets a random one."""
+    vectors = meanings + np.random.RandomState(seed).normal(0, 1e-5, meanings.shape)
+    return (WORD_DEVIATION * vectors / vectors.std(axis=1, keepdims=True)).astype(np.float32)

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pysenti.captioning.fluent.bank_terms import bank_candidates
+from pysenti.captioning.fluent.bank_view import BankView, ShippedBank, all_listed_nouns
+from pysenti.captioning.fluent.choice import Feeling, insert_best
+from pysenti.captioning.fluent.words import WORDS, Nouns
+from pysenti.captioning.lexicon import word_rows
+from pysenti.detection import ontology
+
+NOUNS = Nouns({"busker"}, all_listed_nouns())
+HARSH = {
+    "dirty",
+    "ugly",
+    "fat",
+    "dead",
+    "dangerous",
+    "scary",
+    "disgusting",
+    "nasty",
+    "wild",
+    "black",
+    "white",
+}
+
+
+def seeing(bank, label, sentiment=0.0):
+    """A photo of this pair, with a little of everything else."""
+    adjective, noun = label.split(" ", 1)
+    pairs = np.full(sum(map(len, bank.classes.values())), 1e-6)
+    pairs[bank.classes[noun][adjective]] = 1
+    nouns = np.array([pairs[list(own.values())].sum() for own in bank.classes.values()])
+    return BankView(Feeling(sentiment, 0), nouns, pairs, bank)
+
+
+def insert(sentence, view, polarity=None):
+    return insert_best(
+        sentence.split(), bank_candidates(sentence.split(), NOUNS, view, view.feeling, polarity)
+    )
+
+
+@pytest.mark.parametrize(
+    ("sentence", "label", "sentiment", "expected"),
+    [
+        ("a cup on a desk", "wooden desk", 0, "a cup on a wooden desk"),
+        ("a large desk", "wooden desk", 0, "a large wooden desk"),
+        ("a barn in a field", "abandoned barn", -0.6, "an abandoned barn in a field"),
+        ("two cats on a bed", "cute cat", 0.6, "two cute cats on a bed"),
+        ("a guy in a room", "angry man", -0.6, "an angry guy in a room"),
+    ],
+)
+def test_the_term_is_the_adjective_that_the_bank_sees(bank, sentence, label, sentiment, expected):
+    assert " ".join(insert(sentence, seeing(bank, label, sentiment)).words) == expected
+
+
+def test_a_neutral_photo_has_no_lonely_man(bank):
+    made = insert("a man sits at a desk", seeing(bank, "lonely man"))
+    assert (made.polarity, made.term != "lonely") == ("neutral", True)
+
+
+def test_a_term_contradicts_no_word_of_its_phrase(bank):
+    assert insert("a blue bus on a street", seeing(bank, "red bus")).term != "red"
+    assert insert("two men on a bench", seeing(bank, "lonely man", -0.7)).term != "lonely"
+    assert insert("a cat is sitting on a bed", seeing(bank, "sleeping cat")).term != "sleeping"
+
+
+@pytest.mark.parametrize("phrase", ["a woman", "two kids", "a busker", "a street zorbonaut", "a bus driver"])
+@pytest.mark.parametrize("sentiment", [-1, 0, 1])
+def test_no_harsh_word_is_offered_for_what_may_be_people(bank, phrase, sentiment):
+    view = seeing(bank, "dirty street", sentiment)
+    offered = bank_candidates(f"{phrase} in it".split(), NOUNS, view, view.feeling)
+    assert not HARSH & {candidate.term for candidate in offered}
+
+
+SOME = "a an the two of in and is black small dog dogs man street bus water front busker running happy scene"
+
+
+@given(
+    st.lists(st.sampled_from(SOME.split()), min_size=1, max_size=10),
+    st.floats(-1, 1),
+    st.sampled_from([None, "positive", "negative"]),
+)
+def test_any_sentence_gets_one_new_term_that_does_not_oppose_the_photo(bank, words, sentiment, polarity):
+    made = insert(" ".join(words), seeing(bank, "red bus", sentiment), polarity)
+    assert made.words.count(made.term) == 1
+    assert (
+        made.polarity == polarity
+        if polarity
+        else made.polarity != ("negative" if sentiment > 0 else "positive")
+    )
+
+
+def test_the_lists_name_only_nouns_of_the_bank():
+    nouns = {noun.word.replace(" ", "_") for noun in ontology.nouns()}
+    assert {row[0] for row in word_rows(WORDS / "synonyms.txt")} <= nouns
+
+
+@pytest.fixture(scope="module")
+def bank(engine, clip):
+    return ShippedBank(engine)

@@ -1,0 +1,81 @@
+"""`make captions BACKBONE=clip`, with sentences that have no photos."""
+
+import json
+
+import numpy as np
+import pytest
+
+from pysenti import Captioner
+from pysenti.encoders.text import embed_texts
+from pysenti.experiments.shipped.captioner_text import expansions
+from pysenti.formats.blobs import read_weights
+from pysenti.formats.records import open_records
+from tests.random_jobs import plain_caffe
+from tests.small_models import write_caption_data
+from tests.support import invoke
+
+TEXT = ["a zebra in a zoo", "a striped zebra", "a zebra grazing", "the zebra runs"]
+
+
+@pytest.fixture(scope="module")
+def dataset(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clip")
+    (folder / "text.txt").write_text("\n".join(TEXT * 3))
+    data = write_caption_data(folder / "data", each=4)
+    invoke("pysenti-data", "captions", "custom", data, folder / "dataset", "--text", folder / "text.txt")
+    return folder / "dataset"
+
+
+@pytest.fixture(scope="module")
+def run(clip, dataset):
+    run = dataset.with_name("run")
+    invoke(
+        "pysenti-data",
+        "prepare",
+        "captioner",
+        dataset,
+        run,
+        "--backbone=clip",
+        "--system=imagenet",
+        "--max-iter=50",
+    )
+    net = run / "train.prototxt"
+    net.write_text(net.read_text().replace("batch_size: 128", "batch_size: 8"))
+    invoke("pysenti", "train", "-solver", run / "solver.prototxt", "-weights", run / "start.caffemodel")
+    invoke("pysenti", "package", run)
+    return run
+
+
+def test_it_learns_from_photos_and_from_text_alone(run, dataset):
+    photos = json.loads((dataset / "dataset.json").read_text())["splits"]["train"]
+    assert len(open_records(run / "train_lmdb")) == 2 * len(photos) + 3 * len(TEXT)
+    captioner = Captioner.load(run / "model")
+    own = captioner.caption(photos[0]["path"])[0]
+    assert own["factual"].split()[-1] == photos[0]["captions"][0].split()[-1].strip(".")
+    # A photo of a zebra lies about this far from the others, and in the direction of the words.
+    row = np.stack(list(captioner.encoder([photo["path"] for photo in photos]))).mean(axis=0)
+    zebra, other = embed_texts(["a zebra", "a dog, a man and a girl"], "auto")
+    (result,) = captioner.describe((row + zebra - other)[None], "fluent")
+    assert "zebra" in result["factual"]
+    assert result["term"] in result["caption"].split()
+
+
+@pytest.mark.caffe
+def test_plain_caffe_trains_the_run(run, tmp_path):
+    solver = (run / "solver.prototxt").read_text().replace("max_iter: 50", "max_iter: 1")
+    (tmp_path / "solver").write_text(solver.replace(str(run / "snapshots"), str(tmp_path)))
+    plain_caffe("train", "-solver", tmp_path / "solver", "-weights", run / "start.caffemodel")
+    assert "lstm" in read_weights(tmp_path / "net_iter_1.caffemodel")
+
+
+def test_text_is_refused_for_a_backbone_that_cannot_read_it(lab, dataset):
+    assert "need BACKBONE=clip" in lab.prepare("captioner", dataset, "text", "--system", "imagenet", status=1)
+
+
+def test_a_pattern_stands_for_each_of_its_choices():
+    assert expansions("a {old|red} car {at night|}") == [
+        "an old car at night",
+        "an old car",
+        "a red car at night",
+        "a red car",
+    ]
