@@ -85,8 +85,8 @@ def cnn_peer(material: Material, tool: str, model: Path, batch: int) -> Timer:
 
 def cnn_job(material: Material, net: str, size: int, programs: Path = TORCH) -> Job:
     command, model = ("caption", material.captioner()) if net == "vgg" else ("detect", material.bank(net))
-    tools = ["pycaffe"] if programs == CAFFE else ["pytorch", "openvino"]
-    peers = {tool: cnn_peer(material, tool, model, BATCHES[net]) for tool in tools}
+    tool = "pycaffe" if programs == CAFFE else "openvino"
+    peers = {tool: cnn_peer(material, tool, model, BATCHES[net])}
     return replace(photo_job(material, command, model, size, programs), peers=peers)
 
 
@@ -155,7 +155,7 @@ def decoding_job(material: Material) -> Job:
 
         return run
 
-    return Job("photos", 384, timer("-c", DECODE), {"pycaffe": timer(SCRIPTS / "pycaffe_decode.py")})
+    return Job("photos", 256, timer("-c", DECODE), {"pycaffe": timer(SCRIPTS / "pycaffe_decode.py")})
 
 
 def lmdb_job(material: Material, raw: bool, labels: int) -> Job:
@@ -214,7 +214,7 @@ def demo_job(material: Material) -> Job:
 
 
 JOBS: dict[str, Callable[[Material], Job]] = {
-    "describe": partial(describe_job, size=1000),
+    "describe": partial(describe_job, size=800),
     "describe-12mp": partial(describe_job, size=192, pixels=TWELVE_MEGAPIXELS),
     "describe-caffe": describe_on_caffe_job,
     "detect-caffenet": partial(cnn_job, net="caffenet", size=2000),

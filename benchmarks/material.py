@@ -12,7 +12,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from PIL import Image
 from side_by_side import PEERS, ROOT, measure
 
@@ -29,8 +28,7 @@ from pysenti.models.folder import ModelFolder, write_cnn, write_network, write_s
 from pysenti.photos.decoding import Preprocessing
 from pysenti.photos.finding import photo_paths
 
-sys.path += [str(Path(__file__).with_name("peers")), str(Path(__file__).parent.parent)]
-from stock_nets import StockCnn
+sys.path.append(str(ROOT))
 
 from tests.small_models import random_weights
 
@@ -172,7 +170,7 @@ class Material:
 
 
 def _write_for_all(folder: Path, name: str, cnn: Cnn, batch: int) -> dict:
-    """The same weights in Caffe's, PyTorch's and OpenVINO's formats."""
+    """The same weights in Caffe's and OpenVINO's formats."""
     from openvino import save_model  # after pysenti's runtime, which turns its reports off
 
     folder.mkdir(exist_ok=True)
@@ -181,8 +179,4 @@ def _write_for_all(folder: Path, name: str, cnn: Cnn, batch: int) -> dict:
     inputs, blobs = nodes_of(batched)
     results = [ops.result(blobs[blob]) for blob in output_names(cnn.network.net)]
     save_model(Model(results, list(inputs.values())), folder / f"{name}.xml", False)
-    with torch.device("meta"):
-        names = StockCnn(cnn.network.net).state_dict()
-    blobs = (torch.tensor(blob) for layer in cnn.network.weights.values() for blob in layer)
-    torch.save(dict(zip(names, blobs)), folder / f"{name}.pt")
     return write_cnn(folder, name, cnn)

@@ -1,11 +1,10 @@
 """A folder of photos through a model's CNNs, as a user of another tool would write it.
 
-Usage: run_cnns.py pycaffe|pytorch|openvino MODEL PHOTOS BATCH
+Usage: run_cnns.py pycaffe|openvino MODEL PHOTOS BATCH
 It prints each photo's five largest outputs. For a captioner it stops at fc7, so it does less than pysenti.
 """
 
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -40,34 +39,6 @@ def pycaffe():
             show(names, *net.forward(data=photos).values())
 
 
-def pytorch():
-    import torch
-    from stock_nets import StockCnn, quickest_dtype
-    from torch.utils.data import DataLoader
-
-    from pysenti.formats.prototxt import read_net
-
-    dtype = quickest_dtype("cpu")
-
-    def built(cnn):
-        with torch.device("meta"):
-            net = StockCnn(read_net(model / cnn["net"]))
-        net.load_state_dict(torch.load((model / cnn["net"]).with_suffix(".pt"), mmap=True), assign=True)
-        return net.eval().to(dtype, memory_format=torch.channels_last)
-
-    def collate(names):
-        return torch.from_numpy(np.stack([load(name) for name in names]))
-
-    nets = list(map(built, cnns))
-    with torch.inference_mode():
-        for names, photos in zip(
-            groups, DataLoader(paths, batch_size, num_workers=os.cpu_count() // 2, collate_fn=collate)
-        ):
-            photos = photos.to(dtype, memory_format=torch.channels_last)
-            for net in nets:
-                show(names, net(photos)[0].float().numpy())
-
-
 def openvino():
     sys.modules["openvino_telemetry"] = None  # or it would report to Intel
     import openvino as runtime
@@ -88,4 +59,4 @@ def openvino():
         queue.wait_all()
 
 
-{"pycaffe": pycaffe, "pytorch": pytorch, "openvino": openvino}[tool]()
+{"pycaffe": pycaffe, "openvino": openvino}[tool]()

@@ -20,7 +20,7 @@ Node = Any  # an operation or one of its outputs
 
 
 def constant(values: Any) -> Node:
-    return op.Constant(np.array(values, np.float32, order="C"), shared_memory=bool(np.ndim(values)))
+    return op.Constant(np.require(values, np.float32, "CAWE"), shared_memory=bool(np.ndim(values)))
 
 
 def reshape(values: Node, shape: Any) -> Node:
@@ -196,8 +196,9 @@ TRANSLATIONS: dict[str, Callable[..., Node]] = {
 def is_translated(step: ShapedLayer) -> bool:
     layer = step.layer
     usual: dict[str, Callable[[], bool]] = {
-        "BatchNorm": lambda: layer.batch_norm_param.use_global_stats
-        or not layer.batch_norm_param.HasField("use_global_stats"),
+        "BatchNorm": lambda: (
+            layer.batch_norm_param.use_global_stats or not layer.batch_norm_param.HasField("use_global_stats")
+        ),
         "Convolution": lambda: [len(shape) for shape in (*step.bottoms, step.params[0])] == [4, 4],
         "LRN": lambda: enum_name(layer.lrn_param, "norm_region") == "ACROSS_CHANNELS",
         "LSTM": lambda: step.tops[0][0] == 1,
