@@ -82,6 +82,7 @@ def test_a_labelled_list_from_a_pipe():
 @pytest.mark.parametrize(
     ("name", "text"),
     [
+        ("c.json", '[\n"old, grey",\n"niño",\n"label"\n]'),
         ("c.txt", "Class\nold, grey\nniño\nlabel\n"),
         ("c.txt", f"# mine\nold,  grey\n{APART}\n\nlabel\n"),
         ("c.csv", 'My classes,\n,\nid,Class name\n0,"old, grey"\n1,niño\n2,label\n'),

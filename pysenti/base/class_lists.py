@@ -21,7 +21,7 @@ from pysenti.base.tables import (
     splits_of,
     top_lines,
 )
-from pysenti.base.text_files import limited_labels, read_lines
+from pysenti.base.text_files import limited_labels, read_json, read_lines
 
 COLUMN = {
     "class": (
@@ -55,8 +55,16 @@ def class_name(text: str) -> str:
 
 
 def read_class_names(path: Path) -> list[str]:
-    """One name a line, or a table's `class` column, or its first where the others hold figures."""
-    return limited_labels(map(class_name, _names(path)), path)
+    """One name a line, or a table's `class` column, or its first where the others hold figures.
+
+    A .json file is a list of names, as DeepSentiBank's classes.json is.
+    """
+    if path.suffix.lower() != ".json":
+        return limited_labels(map(class_name, _names(path)), path)
+    names = read_json(path)
+    if not isinstance(names, list) or not all(isinstance(name, str) and name.strip() for name in names):
+        raise PysentiError(f'{path}: not a list of names, such as ["old house", "happy dog"]')
+    return limited_labels(map(class_name, names), path)
 
 
 def read_classes(path: Path) -> tuple[str, ...]:
