@@ -12,8 +12,8 @@ from sklearn.linear_model import Ridge
 from pysenti.formats.blobs import Weights
 
 # Chosen by cross-validation on OASIS and Twitter. Features have length 1, so these suit other data too.
-VALENCE_PENALTY, AROUSAL_PENALTY = 1.2, 0.5
-VALENCE_GAIN, AROUSAL_GAIN = 1.75, 1.5  # so that ratings at the ends of their scale come near to 1
+VALENCE_PENALTY, AROUSAL_PENALTY = 0.9, 0.5
+GAIN = 1.5  # so that ratings at the ends of their scale come near to 1
 GATE_SLOPE, GATE_MIDDLE = 12.0, 0.3  # in the units of a valence's size
 USUAL_STRENGTH, AROUSAL_TO_STRENGTH = 0.48, 0.6  # the size of valence that an arousal stands for
 MIN_AROUSALS = 20
@@ -43,10 +43,10 @@ def fit_feelings(rows: RatedRows) -> Weights:
     aroused = rows.where(~np.isnan(rows.arousals))
     if len(aroused.arousals) >= MIN_AROUSALS:
         arousal = _ridge(aroused, aroused.arousals, AROUSAL_PENALTY)
-        layers["intensity"] = AROUSAL_GAIN * arousal
+        layers["intensity"] = GAIN * arousal
         # People rate what they feel strongly about as arousing, so this is a second estimate of the strength.
         strength = (strength + _plus(AROUSAL_TO_STRENGTH * arousal, USUAL_STRENGTH)) / 2
-    layers.update(valence=VALENCE_GAIN * valence, strength=GATE_SLOPE * _plus(strength, -GATE_MIDDLE))
+    layers.update(valence=GAIN * valence, strength=GATE_SLOPE * _plus(strength, -GATE_MIDDLE))
     return {name: [line[None, :-1], line[-1:]] for name, line in layers.items()}
 
 

@@ -16,17 +16,19 @@ from pysenti.formats.prototxt import packaged_net
 from pysenti.formats.schema import Message, NetParameter, copied
 
 PROMPTS = ("a photo of {}.", "{}", "a picture showing {}.")
-# All in the units of a log probability, and chosen on OASIS, Twitter and Flickr8k's dev list.
+# All in the units of a log probability, and chosen by looking at photos that the measurements leave out.
 FREQUENCY_WEIGHT, UNSEEN_COUNT = 0.65, 5
 ROLE_PENALTY = 0.8  # a photo shows a man more surely than a politician
 INSULT_PENALTY = 2.5
-SAFE_BONUS = 0.7  # for a noun's first adjective
-FEELING_PENALTY = 1.0  # the strongest words need that much more evidence
-AGREEMENT_WEIGHT = 1.1  # between an adjective's feeling and the photo's valence
+SAFE_BONUS = 1.5  # for a noun's first adjective
+FEELING_PENALTY = 0.3  # the strongest words need that much more evidence
+OVERUSE_PENALTY = 1.5
+AGREEMENT_WEIGHT = 1.25  # between an adjective's feeling and the photo's valence
 PLAIN_PEOPLE = {"man", "woman", "boy", "girl", "child", "baby", "toddler", "person"}
 PLAIN_PEOPLE |= {"men", "women", "children", "people", "couple", "family", "crowd"}
 INSULTS_IF_WRONG = {"gorilla", "chimpanzee", "monkey", "orangutan", "pig", "piglet"}
 INSULTS_IF_WRONG |= {"corpse", "monster", "zombie", "demon"}
+OVERUSED = {"running", "caged", "injured", "roasted"}  # CLIP sees these in photos that lack them
 
 
 def noun_bank_net(nouns: Sequence[Noun]) -> Message:
@@ -68,8 +70,10 @@ def noun_bank_weights(
     noun_bias -= [INSULT_PENALTY * (noun.word in INSULTS_IF_WRONG) for noun in nouns]
 
     feeling_of = {adjective.word: adjective.feeling / 3 for adjective in adjectives()}
-    feelings = np.array([feeling_of[word] for noun in nouns for word in noun.adjectives])
+    words = [word for noun in nouns for word in noun.adjectives]
+    feelings = np.array([feeling_of[word] for word in words])
     pair_bias = SAFE_BONUS * (np.diff(owners, prepend=-1) > 0) - FEELING_PENALTY * np.abs(feelings)
+    pair_bias -= [OVERUSE_PENALTY * (word in OVERUSED) for word in words]
     members = np.array(
         [[noun.category == name for noun in nouns] for name in sorted({n.category for n in nouns})]
     )
