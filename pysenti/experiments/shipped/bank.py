@@ -11,12 +11,13 @@ import numpy as np
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import exclusive, file_sha256, staged, write_text
 from pysenti.base.tables import csv_text
-from pysenti.base.text_files import read_list
 from pysenti.detection import ontology
 from pysenti.detection.bank import BANK, PAIR_COLUMNS, pairs_file
 from pysenti.detection.bank_files import write_bank
 from pysenti.detection.feelings import FEELINGS
 from pysenti.engines import Engine, choose_engine
+from pysenti.experiments.shipped.captioner_text import SOURCES as TEXT_SOURCES
+from pysenti.experiments.shipped.captioner_text import text_groups
 from pysenti.experiments.shipped.feelings import fit_all_feelings, rated_photos
 from pysenti.experiments.shipped.pairs import noun_bank_net, noun_bank_weights
 from pysenti.formats.network import Network
@@ -24,25 +25,25 @@ from pysenti.formats.prototxt import packaged_net
 from pysenti.models.compact import compact
 from pysenti.models.folder import SHIPPED_BANK, write_network
 
-CAPTION_FILES = ("caption-text/coco_sentences.txt", "caption-text/conceptual_captions.txt")
-SOURCES = ("oasis/OASIS.csv", "twitter/labels.csv", *CAPTION_FILES)
+SOURCES = ("oasis/OASIS.csv", "twitter/labels.csv", *TEXT_SOURCES)
 CARD = "README.md"
 
 
 def build_bank(data: Path, out: Path, engine: Engine) -> None:
     checksums = {name: file_sha256(data / name) for name in SOURCES}
-    feelings = fit_all_feelings(rated_photos(data, engine)[1])
+    rows = rated_photos(data, engine)[1]
+    feelings = fit_all_feelings(rows)
     nouns = sorted(ontology.nouns(), key=lambda noun: len(noun.adjectives))
     sizes = [len(noun.adjectives) for noun in ontology.nouns()]
     order = np.argsort(np.repeat(sizes, sizes), kind="stable")  # of the pairs, as the nouns now lie
-    captions = (line for name in CAPTION_FILES for line in read_list(data / name))
-    head = Network(noun_bank_net(nouns), noun_bank_weights(nouns, captions, feelings["valence"]))
+    weights = noun_bank_weights(nouns, text_groups(data, 0), rows.features.mean(axis=0), feelings["valence"])
+    head = Network(noun_bank_net(nouns), weights)
     with exclusive(out), staged(out) as draft:
         draft.mkdir()
         for language in ontology.LANGUAGES:
             pairs = (ontology.pairs(language)[place] for place in order)
-            rows = ([getattr(pair, column) for column in PAIR_COLUMNS] for pair in pairs)
-            write_text(pairs_file(draft, language), csv_text([PAIR_COLUMNS, *rows]))
+            cells = ([getattr(pair, column) for column in PAIR_COLUMNS] for pair in pairs)
+            write_text(pairs_file(draft, language), csv_text([PAIR_COLUMNS, *cells]))
         english, *translations = ontology.LANGUAGES
         labels = [ontology.pairs(english)[place].label for place in order]
         write_bank(draft, head, labels, english, translations=translations, data=checksums)

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from typing import Iterable, Sequence
+from itertools import chain
+from typing import Sequence
 
 import numpy as np
 
 from pysenti.detection.ontology import Noun, adjectives
 from pysenti.encoders.text import TEMPERATURE, embed_texts
+from pysenti.experiments.shin.captions.memory import embed_sentences
 from pysenti.formats.blobs import Weights
 from pysenti.formats.nets import find_layer
 from pysenti.formats.prototxt import packaged_net
 from pysenti.formats.schema import Message, NetParameter, copied
 
 PROMPTS = ("a photo of {}.", "{}", "a picture showing {}.")
-# All in the units of a log probability, and chosen by looking at photos that the measurements leave out.
-FREQUENCY_WEIGHT, UNSEEN_COUNT = 0.65, 5
+# These constants were chosen on Flickr8k's dev list, and by looking at other photos than the measured sample.
+PHOTO_GAIN, PHOTO_NOISE = 2.0, 0.005  # a photo holds a weaker and noisier copy of its captions' embedding
+# The others are in the units of a log probability.
+PROMPT_WEIGHT, CAPTION_WEIGHT = 0.7, 0.2
+FREQUENCY_WEIGHT, UNSEEN_COUNT = 0.75, 3
 ROLE_PENALTY = 0.8  # a photo shows a man more surely than a politician
 INSULT_PENALTY = 2.5
 SAFE_BONUS = 1.5  # for a noun's first adjective
@@ -52,18 +57,23 @@ def noun_bank_net(nouns: Sequence[Noun]) -> Message:
 
 
 def noun_bank_weights(
-    nouns: Sequence[Noun], captions: Iterable[str], valence: Sequence[np.ndarray]
+    nouns: Sequence[Noun],
+    groups: Sequence[Sequence[str]],
+    photo_mean: np.ndarray,
+    valence: Sequence[np.ndarray],
 ) -> Weights:
-    """`captions` say how common each noun is. `valence` is the feelings head's layer of that name."""
+    """Each of `groups` has the captions of one photo. `valence` is the feelings head's layer of that name."""
     owners = np.repeat(np.arange(len(nouns)), [len(noun.adjectives) for noun in nouns])
     pairs = embed_texts(
         [PROMPTS[0].format(_phrase(noun, word)) for noun in nouns for word in noun.adjectives]
     )
     pair_means = np.stack([pairs[owners == owner].mean(axis=0) for owner in range(len(nouns))])
     alone = [embed_texts([prompt.format(_phrase(noun)) for noun in nouns]) for prompt in PROMPTS]
-    rows = np.mean(alone, axis=0) + pair_means
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-    noun_bias = FREQUENCY_WEIGHT * np.log(_mentions(nouns, captions) + UNSEEN_COUNT)
+    prompted = _unit(np.mean(alone, axis=0) + pair_means)
+    # A softmax ignores what its rows have in common. Without that part, they lose less in 8 bits.
+    prompted -= prompted.mean(axis=0)
+    captioned, noun_bias = _discriminant(nouns, groups, _unit(prompted))
+    noun_bias -= captioned @ photo_mean
     noun_bias -= [
         ROLE_PENALTY * (noun.category == "person" and noun.word not in PLAIN_PEOPLE) for noun in nouns
     ]
@@ -77,9 +87,8 @@ def noun_bank_weights(
     members = np.array(
         [[noun.category == name for noun in nouns] for name in sorted({n.category for n in nouns})]
     )
-    # A softmax ignores what its rows have in common. Without that part, they lose less in 8 bits.
     return {
-        "nouns": [TEMPERATURE * (rows - rows.mean(axis=0)), noun_bias],
+        "nouns": [PROMPT_WEIGHT * TEMPERATURE * prompted + captioned, noun_bias],
         "categories": [members.astype(np.float32)],
         "members": [members.T.astype(np.float32)],
         "pairs": [
@@ -100,9 +109,34 @@ def phrases_in(caption: str) -> set[str]:
     return {*words, *map(" ".join, zip(words, words[1:]))}
 
 
-def _mentions(nouns: Sequence[Noun], captions: Iterable[str]) -> np.ndarray:
-    counts = Counter(phrase for caption in captions for phrase in phrases_in(caption))
-    return np.array([sum(counts[form] for form in spellings(noun.word)) for noun in nouns])
+def _discriminant(
+    nouns: Sequence[Noun], groups: Sequence[Sequence[str]], prompted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and biases for centred features: a linear discriminant analysis of which nouns captions name.
+
+    A prompt finds what a photo brings to mind, such as a sled for a husky. Captions name what it shows.
+    """
+    sizes = np.array(list(map(len, groups)))
+    sums = np.add.reduceat(embed_sentences(list(chain.from_iterable(groups))), np.cumsum(sizes) - sizes)
+    place_of = {form: place for place, noun in enumerate(nouns) for form in spellings(noun.word)}
+    place_of.update({noun.word: place for place, noun in enumerate(nouns)})  # "glasses" is no "glass"
+    named = np.zeros((len(groups), len(nouns)), np.float32)
+    for row, group in zip(named, groups):
+        row[
+            [place_of[phrase] for caption in group for phrase in phrases_in(caption) if phrase in place_of]
+        ] = 1
+    kept = named.any(axis=1)
+    texts, named = (sums / sizes[:, None])[kept], named[kept] / named[kept].sum(axis=1, keepdims=True)
+    texts, counts = _unit(texts - texts.mean(axis=0)), named.sum(axis=0)
+    means = (named.T @ texts + prompted / 2) / (counts[:, None] + 1)  # the prompt counts as one caption
+    within = (texts.T @ texts - (means.T * counts) @ means) / len(texts)
+    weights = CAPTION_WEIGHT * np.linalg.solve(within + PHOTO_NOISE * np.eye(len(within)), means.T).T
+    bias = FREQUENCY_WEIGHT * np.log(counts + UNSEEN_COUNT) - (weights * means).sum(axis=1) / 2
+    return PHOTO_GAIN * weights, bias
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 def _phrase(noun: Noun, adjective: str = "") -> str:

@@ -68,11 +68,11 @@ def fit_memory(
     net, random = packaged_net("caption_memory"), np.random.RandomState(seed)
     size = find_layer(net, "project").inner_product_param.num_output
     sentences = list(chain.from_iterable(examples))
-    sample = _embedded([sentences[row] for row in random.permutation(len(sentences))[:ROWS_IN_MEMORY]])
+    sample = embed_sentences([sentences[row] for row in random.permutation(len(sentences))[:ROWS_IN_MEMORY]])
     centre = sample.mean(axis=0)
     axes = _main_axes(sample - centre, size, random)
     rows = np.concatenate(
-        [(_embedded(part) - centre) @ axes.T for part in batches(sentences, ROWS_IN_MEMORY)]
+        [(embed_sentences(part) - centre) @ axes.T for part in batches(sentences, ROWS_IN_MEMORY)]
     )
     counts = np.array([len(example) for example in examples])
     texts = np.add.reduceat(rows, np.cumsum(counts) - counts) / counts[:, None]
@@ -95,7 +95,7 @@ def fit_memory(
     return FittedMemory(Network(net, weights), texts, places)
 
 
-def _embedded(sentences: Sequence[str]) -> np.ndarray:
+def embed_sentences(sentences: Sequence[str]) -> np.ndarray:
     """As the LSTM would write them, so that capitals and full stops do not count as meaning."""
     return embed_texts([join_words(caption_words(sentence)) for sentence in sentences], "auto")
 
