@@ -15,6 +15,7 @@ from sklearn.datasets import load_sample_images
 import pysenti
 from pysenti.encoders.encoder import Encoder
 from tests.support import invoke
+from tests.test_docs import blocks_of, read, run_command
 
 TABLE = (
     'image,brand,code,caption\nchina.jpg,Acme,007,"mine, too"\nflower.jpg,Zenith,8,=1\nflower.jpg,Acme,9,\n'
@@ -149,3 +150,40 @@ def test_anything_else_is_our_error(photos):
     for call in (pysenti.describe, pysenti.features, lambda photos: pysenti.search("a cat", photos)):
         with pytest.raises(pysenti.PysentiError, match="is not a photo"):
             call(photos)
+
+
+def test_the_manual_goes_from_a_spreadsheet_to_a_finding_and_a_page(engine, capsys):
+    """One brand shows parts of a flower, and the other parts of a temple in murky grey."""
+    blocks = list(blocks_of(read("docs/analysis.md")))
+    lines = blocks[0].text.splitlines()
+    lines += [f"photos/{number:04}.jpg,{lines[2 - number % 2].partition(',')[2]}" for number in range(3, 9)]
+    Path("photos").mkdir()
+    for number in range(1, 9):
+        murky = Image.open("china.jpg").convert("L").point(lambda level: level // 4)
+        photo = Image.open("flower.jpg") if number % 2 else murky
+        photo.crop((20 * number, 10 * number, 640, 427)).save(f"photos/{number:04}.jpg")
+    Path("posts.csv").write_text("\n".join(lines))
+    for block in blocks:
+        if block.language == "python":
+            exec(block.text, {})
+        for line in block.commands():
+            run_command(line, engine)
+    assert "Northwind minus Contoso" in capsys.readouterr().out
+    assert "Northwind is more positive than Contoso" in Path("report.html").read_text("utf-8")
+    assert pd.read_csv("brands.csv")["photos"][:2].tolist() == [4, 4]
+    assert pd.read_csv("results.csv")["likes"].tolist() == [412, 96] * 4
+
+
+def test_a_sentiment_fitted_to_own_ratings_changes_the_feeling_alone():
+    """These raters dislike flowers."""
+    lines = ["image,valence"]
+    for number in range(10):
+        left, top = 70 * (number // 2), 30 * (number // 2)
+        photo = Image.open(("china.jpg", "flower.jpg")[number % 2])
+        photo.crop((left, top, left + 360, top + 300)).save(f"{number}.png")
+        lines.append(f"{number}.png,{1 - number % 2}")
+    Path("ratings.csv").write_text("\n".join(lines))
+    invoke("pysenti", "polarity", "ratings.csv", "run", "--folds", 2)
+    (shipped,), (own,) = (results_of("describe", "1.png", *model) for model in ([], ["--model", "run/model"]))
+    assert (shipped["polarity"], own["polarity"]) == ("positive", "negative")
+    assert (own["labels"], own["caption"]) == (shipped["labels"], shipped["caption"])
