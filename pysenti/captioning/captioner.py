@@ -184,6 +184,7 @@ class Captioner:
     def _drafts(
         self, features: np.ndarray, insert: str, beam: int, given: list[list[str]] | None = None
     ) -> list[Draft]:
+        features = features.reshape(len(features), -1)
         inputs, guide = self._memory.recall(features) if self._has_memory else (features, None)
         needs_bank = self._is_steered or (insert == "fluent" and self.fluent.asks_bank)
         views = self._bank.views(features) if needs_bank else []

@@ -21,8 +21,7 @@ SUBJECTS = ("person", "animal", "vehicle", "building", "food")
 INSULTS_IF_WRONG = ("gorilla", "chimpanzee", "monkey", "orangutan", "pig")
 # A logistic regression on 192 model-labelled captions of OASIS, Twitter and Flickr8k's dev list.
 INTERCEPT, LIKENESS_WEIGHT, FLUENCY_WEIGHT, SUPPORT_WEIGHT, SUBJECT_WEIGHT = -0.56, 5.57, 0.79, 1.03, 0.21
-# Below these confidences the details go, the subject may go, and all of the sentence goes.
-UNSURE, DOUBTFUL, LOST = 0.7, 0.63, 0.35
+UNSURE, LOST = 0.65, 0.35  # below these confidences a sentence says less, and nothing
 # Shares in the bank.
 SEEN = 0.003  # of a detail that stays
 ABSENT, FAINT = 0.03, 0.1  # of a subject that goes, and of one that goes if the bank has a better one
@@ -82,7 +81,7 @@ def cautious(words: list[str], certainty: float, view: BankView) -> list[str]:
         return UNCLEAR.split()
     words = _without_colours(_without_clothes(words))
     mentions = list(_mentions(words, view))
-    if mentions and certainty < DOUBTFUL and (other := _other_subject(mentions[0], view)):
+    if mentions and (other := _other_subject(mentions[0], view)):
         return other
     for mention in mentions[1:]:
         if mention.share < SEEN and (mention.category != "person" or _people_share(view) < EVIDENT):

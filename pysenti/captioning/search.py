@@ -17,6 +17,7 @@ from pysenti.formats.shapes import blob_shapes
 
 MAX_WORDS = 20
 OPENING_WORDS = 3  # where the subject usually is
+GUIDED_HORIZON = 4  # words: a guided sentence that cannot catch up within these is given up
 MAX_BEAM = 100
 PHOTOS_AT_ONCE = 128  # more would leave the cache, and memory would grow with the job
 # What a guide's likeness counts against a log probability, and against one that the length has divided.
@@ -50,8 +51,9 @@ class Guide:
 
     def likeness(self, owners: np.ndarray, sentences: np.ndarray) -> np.ndarray:
         """The cosine of each sentence, a row of words that END may pad, to the photo that `owners` names."""
-        meanings = self.word_meanings[sentences] * (sentences != END)[..., None]
-        sums = meanings.sum(axis=1) + self.word_meanings[END]
+        sums = np.tile(self.word_meanings[END], (len(sentences), 1))
+        for words in sentences.T:
+            np.add(sums, self.word_meanings[words], out=sums, where=(words != END)[:, None])
         return (sums * self.photos[owners]).sum(axis=1) / np.maximum(np.linalg.norm(sums, axis=1), 1e-6)
 
     def part(self, photos: slice) -> Guide:
@@ -131,9 +133,8 @@ class Decoder:
                 if score > best_scores[owners[row]]:
                     best_scores[owners[row]], best_ends[owners[row]] = score, (length, rows[row])
             # A log probability only falls, so a sentence that is this far behind will not catch up.
-            hopeful = (
-                scores / (MAX_WORDS + 1) ** length_power + LIKENESS_AT_END * likeness > best_scores[owners]
-            )
+            longest = length + GUIDED_HORIZON if guide else MAX_WORDS + 1
+            hopeful = scores / longest**length_power + LIKENESS_AT_END * likeness > best_scores[owners]
             live = kept[(~ends & hopeful)[kept]]
             if not len(live):
                 break

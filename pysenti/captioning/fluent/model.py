@@ -41,7 +41,7 @@ class FluentModel:
                 raise PysentiError("'mood' must be two numbers a photo")
 
     def feelings(self, features: np.ndarray) -> list[Feeling]:
-        rows = np.nan_to_num(self._rate({"features": features})["mood"])
+        rows = np.nan_to_num(self._rate({"features": features.reshape(len(features), -1)})["mood"])
         return [Feeling(*row) for row in rows.tolist()]
 
 

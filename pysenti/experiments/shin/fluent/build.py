@@ -131,7 +131,7 @@ def _standard_features(
 ) -> tuple[list[str], np.ndarray]:
     """The readable photos, and what the layer "rate" sees of each."""
     paths, batches = zip(*cached_features(cnns, None, photos, engine, cache))
-    features = np.concatenate(batches)
+    features = np.concatenate([rows.reshape(len(rows), -1) for rows in batches])
     network = Network(fluent_net(cnns), {})
     standard = engine.load(network, {"features": features.shape}, ["standard"])({"features": features})
     return list(chain(*paths)), standard["standard"].reshape(features.shape).astype(float)

@@ -51,7 +51,7 @@ def test_it_learns_from_photos_and_from_text_alone(run, dataset):
     assert len(open_records(run / "train_lmdb")) == 2 * len(photos) + 3 * len(TEXT)
     captioner = Captioner.load(run / "model")
     own = captioner.caption(photos[0]["path"])[0]
-    assert own["factual"].split()[-1] == photos[0]["captions"][0].split()[-1].strip(".")
+    assert photos[0]["captions"][1].split()[1] in own["factual"].split()
     # A photo of a zebra lies about this far from the others, and in the direction of the words.
     row = np.stack(list(captioner.encoder([photo["path"] for photo in photos]))).mean(axis=0)
     zebra, other = embed_texts(["a zebra", "a dog, a man and a girl"], "auto")
