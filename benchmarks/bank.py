@@ -5,10 +5,11 @@ Usage: bank.py DATA [ENGINE [PRECISION]], where DATA holds oasis, twitter, coco-
 
 from __future__ import annotations
 
+import csv
 import json
 import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -79,6 +80,17 @@ def nouns(data: Path, detector: Detector) -> None:
     print("COCO:", ", ".join(f"{share:.1%} {name}" for name, share in shares.items()))
 
 
+def looked_at(data: Path, detector: Detector) -> None:
+    """A model judged each pair beside its photo. A pair that has changed since then counts as false."""
+    with Path(__file__).with_name("bank_labels.csv").open() as file:
+        judged = list(csv.DictReader(file))
+    results = detector.detect([data / row["image"] for row in judged], top=1)
+    same = [row for row, result in zip(judged, results) if result["labels"][0]["label"] == row["label"]]
+    true = Counter(row["image"].split("/")[0] for row in same if row["model_labelled_true"] == "1")
+    print(f"The best pair is true of {sum(true.values())} of {len(judged)} photos: {dict(true)}")
+    print(f"It has changed for {len(judged) - len(same)}")
+
+
 def emotions(data: Path, detector: Detector, *engine: str) -> None:
     """These use the shipped head, whose valence and arousal have seen OASIS. No photo has emotion labels."""
     ratings, rows = rated_photos(data, detector.engine)
@@ -116,4 +128,5 @@ if __name__ == "__main__":
     print(f"{shipped.engine.name}, {shipped.engine.precision}")
     sentiment(folder, shipped)
     nouns(folder, shipped)
+    looked_at(folder, shipped)
     emotions(folder, shipped, engine, None, precision)
