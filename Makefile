@@ -100,6 +100,7 @@ anp-tables: $(READY)
 shipped: .envs/torch/installed
 	$(if $(call given,DATA),,$(error This needs DATA=dir))
 	.envs/torch/bin/python -m pysenti.experiments.shipped.bank $(call quoted,DATA)
+	.envs/torch/bin/python -m pysenti.experiments.shipped.languages
 	.envs/torch/bin/python -m pysenti.experiments.shipped.captioner $(call quoted,DATA)
 
 # The environments.
