@@ -1,8 +1,8 @@
 """A first and a second `describe`, a `search`, the page's opening, and memory at ten times the photos.
 
 Usage: python benchmarks/analysis.py FOLDER [--photos 5000] [--warm]
-The larger collection is made of links to the same photos, so its features are cached and it shows the memory
-of all but the encoder, which holds one batch at a time.
+The larger collection is made of links to the same photos, so its features and captions are cached. It
+shows the memory of all but the encoder and the captioner, which hold one batch at a time.
 """
 
 from __future__ import annotations
@@ -66,7 +66,7 @@ def time_page(page: Path) -> None:
 @click.command()
 @click.argument("folder")
 @click.option("--photos", "count", default=5000)
-@click.option("--warm", is_flag=True, help="Use the features in your cache, and do not time a first run.")
+@click.option("--warm", is_flag=True, help="Use your own cache, so the first run may not be a first.")
 @click.option("--no-page", is_flag=True, help="For an environment without Selenium.")
 def main(folder: str, count: int, warm: bool, no_page: bool) -> None:
     spare, *photos = photo_paths([folder])[: count + 1]
@@ -76,13 +76,9 @@ def main(folder: str, count: int, warm: bool, no_page: bool) -> None:
         small, large = (write_table(work / f"{times}.csv", photos, times) for times in (1, TIMES))
         if not warm:
             empty_cache(work / "cache")
-        first = (
-            0
-            if warm
-            else timed(f"first describe of {len(photos):,}", "describe", small, "--out", work / "a.csv")
-        )
+        first = timed(f"first describe of {len(photos):,}", "describe", small, "--out", work / "a.csv")
         second = timed("second describe, to a new file", "describe", small, "--out", work / "b.csv")
-        if first:
+        if not warm:
             print(f"  {second / first:.1%} of the first")
         timed("the same command again", "describe", small, "--out", work / "b.csv")
         timed("describe one photo", "describe", spare)

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import tee
 from pathlib import Path
-from typing import Any, Iterable, Iterator, Sequence
+from typing import Any, Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from pysenti.analysis import detections
+from pysenti.analysis.caption_cache import cached_captions
 from pysenti.analysis.detector import Detector
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import fingerprint
@@ -66,7 +67,12 @@ class Describer:
         if self._shares_encoder:
             return self.detector.encoder.results(photos, self._describe, self._load_heads)
         first, second = tee(photos)
-        return map(_merged, self.captioner.stream(first), self.detector.stream(second, self.top))
+        captions = self.captioner.encoder.results(first, self._captions, self.captioner.load_heads)
+        return map(_merged, captions, self.detector.stream(second, self.top))
+
+    @cached_property
+    def _captions(self) -> Callable[[np.ndarray], list[dict]]:
+        return cached_captions(self.captioner)
 
     @cached_property
     def _shares_encoder(self) -> bool:
@@ -77,7 +83,7 @@ class Describer:
         self.detector.load_heads()
 
     def _describe(self, rows: np.ndarray) -> list[dict]:
-        return list(map(_merged, self.captioner.describe(rows), self.detector.describe(rows, self.top)))
+        return list(map(_merged, self._captions(rows), self.detector.describe(rows, self.top)))
 
 
 def _is_captioner(path: Path) -> bool:

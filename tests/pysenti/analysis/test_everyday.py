@@ -47,7 +47,7 @@ def results_of(*arguments):
     ]
 
 
-def test_one_pass_gives_what_caption_and_detect_do_and_no_later_question_decodes(encoded):
+def test_one_pass_gives_what_caption_and_detect_do_and_no_later_question_decodes(encoded, monkeypatch):
     Image.open("flower.jpg").save("new.png")
     (described,) = results_of("describe", "new.png")
     shutil.copy("new.png", "moved.png")
@@ -55,6 +55,9 @@ def test_one_pass_gives_what_caption_and_detect_do_and_no_later_question_decodes
     assert described == {**captioned, **detected, "image": "new.png"}
     assert "flower" in described["caption"] and described["polarity"] == "positive"
     results_of("search", "--like", "new.png", "moved.png")
+    monkeypatch.delattr(pysenti.Captioner, "describe")
+    (spanish,) = results_of("describe", "moved.png", "--language", "spanish")
+    assert spanish["caption"] == described["caption"] and spanish["labels"] != described["labels"]
     assert encoded == ["new.png"]
 
 
