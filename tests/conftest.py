@@ -37,12 +37,9 @@ def own_cache(tmp_path_factory):
     from pysenti.base.files import cache_folder
 
     folder = tmp_path_factory.mktemp("cache")
-    for path in [
-        *cache_folder().glob("timm--*"),
-        *cache_folder().glob("clip-text"),
-        *cache_folder().glob("multilingual"),
-    ]:
-        (folder / path.name).symlink_to(path)
+    for pattern in ("timm--*", "clip-text", "multilingual"):
+        for path in cache_folder().glob(pattern):
+            (folder / path.name).symlink_to(path)
     os.environ["PYSENTI_CACHE"] = str(folder)
 
 

@@ -24,9 +24,9 @@ def cached_features(
     if not photos:
         return
     encoder, heads = Encoder(cnns, blob, engine), None
-    trunk = encoder._trunk()
+    trunk = encoder.trunk()
     if trunk and fits_on_disk(trunk, plan_chunks(trunk, photos, cache)):
-        encoder, heads = trunk, encoder._from_trunk()
+        encoder, heads = trunk, encoder.from_trunk()
     chunks = plan_chunks(encoder, photos, cache)
     if not fits_on_disk(encoder, chunks):
         raise PysentiError(f"{cache}: the disk has no room for the features of {len(photos):,} photos")

@@ -15,14 +15,12 @@ from xxhash import xxh3_128
 from pysenti.base.batching import batches, computed_ahead
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import content_ids, fingerprint
-from pysenti.encoders.backbones import backbone_cnn  # noqa: F401
 from pysenti.encoders.cnn import Cnn, Transform
 from pysenti.encoders.row_store import RowStore
 from pysenti.engines import Engine
 from pysenti.formats.shapes import Shape
 from pysenti.photos.decoding import Photo, UnreadablePhoto, load_ahead, path_of, preprocess_for
 
-FEATURE_BLOB, TRUNK_BLOB = "fc7", "pool5"
 PIXELS_VERSION = 1  # raised when decoding or resizing changes, so that no older row is used
 BATCH = 32  # photos
 
@@ -92,8 +90,6 @@ class Encoder:
         for rows in computed_ahead(encoded, batches(loaded, self.batch_size), threads=1, ahead=1):
             yield from rows
 
-    __call__ = encode
-
     def cached(self, photos: Iterable[Photo]) -> Iterator[np.ndarray | UnreadablePhoto]:
         """As `encode`, but a file whose content has been encoded before is not decoded again."""
         with RowStore.open(self.quick_identity) as store:
@@ -121,9 +117,8 @@ class Encoder:
         `load_heads` prepares `describe` on another core, while the CNN loads.
         """
         names, photos = tee(photos)
-        encoded = (
-            self.encode(photos) if self.blob else self.cached(photos)
-        )  # class scores are not worth keeping
+        # Class scores, unlike features, are not worth keeping.
+        encoded = self.encode(photos) if self.blob else self.cached(photos)
         with ThreadPoolExecutor(1) as thread:
             heads = thread.submit(load_heads)
             for batch in batches(zip(names, encoded), self.batch_size):
@@ -134,7 +129,7 @@ class Encoder:
                     rest = {"error": row.cause} if isinstance(row, UnreadablePhoto) else next(described)
                     yield {"image": path_of(photo), **rest}
 
-    def _trunk(self) -> Encoder | None:
+    def trunk(self) -> Encoder | None:
         """The frozen layers that all the CNNs have in common, if there are any."""
         first, trunk = self.cnns[0], self.cnns[0].frozen_blob
         if set(self.blobs) == {trunk} or not all(
@@ -144,7 +139,7 @@ class Encoder:
         is_shared = len(self.cnns) == 1 or len({cnn.identity(trunk) for cnn in self.cnns}) == 1
         return Encoder([first], trunk, self.engine) if is_shared else None
 
-    def _from_trunk(self) -> Transform:
+    def from_trunk(self) -> Transform:
         """From a batch of the trunk's rows to a batch of this encoder's."""
         trunk = self.cnns[0].frozen_blob
         heads = [cnn.part(self.engine, blob, start=trunk) for cnn, blob in zip(self.cnns, self.blobs)]
@@ -153,13 +148,13 @@ class Encoder:
     @cached_property
     def _viewers(self) -> Sequence[Cnn]:
         """The CNNs that get the photo: only the first, if they share a trunk."""
-        return self.cnns[:1] if len(self.cnns) > 1 and self._trunk() else self.cnns
+        return self.cnns[:1] if len(self.cnns) > 1 and self.trunk() else self.cnns
 
     @cached_property
     def _transforms(self) -> list[Transform]:
         if len(self._viewers) == len(self.cnns):
             return [cnn.part(self.engine, blob) for cnn, blob in zip(self.cnns, self.blobs)]
-        trunk, heads = self.cnns[0].part(self.engine, self.cnns[0].frozen_blob), self._from_trunk()
+        trunk, heads = self.cnns[0].part(self.engine, self.cnns[0].frozen_blob), self.from_trunk()
         return [lambda batch: heads(trunk(batch))]
 
     def _forward(self, views: list[np.ndarray]) -> np.ndarray:
