@@ -61,7 +61,7 @@ def compare_descriptions(data: Path, photos: list[str]) -> None:
 
 def compare_classes(cnn, photos: list[str], pairs: list[tuple[str, int]]) -> None:
     engines = (choose_engine("torch", precision=precision, results="classes") for precision in PRECISIONS)
-    exact, quick = (np.array(list(Encoder([cnn], "prob", engine)(photos))) for engine in engines)
+    exact, quick = (np.array(list(Encoder([cnn], "prob", engine).encode(photos))) for engine in engines)
     same = exact.argmax(1) == quick.argmax(1)
     print(f"{len(photos)} photos: the same top class for {same.mean():.1%}")
     for name, scores in {"fp32": exact, "default": quick}.items() if pairs else ():

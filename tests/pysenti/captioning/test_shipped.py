@@ -36,7 +36,7 @@ def captioner(clip):
 
 @pytest.fixture(scope="module")
 def features(captioner, photos):
-    return np.stack(list(captioner.encoder(photos)))
+    return np.stack(list(captioner.encoder.encode(photos)))
 
 
 def test_it_names_the_subject_and_invents_no_people(captioner, features):

@@ -67,7 +67,9 @@ def scores_of(cnn, engine, count=300):
     from skimage.data import stereo_motorcycle
 
     scene, corners = stereo_motorcycle()[0], np.random.RandomState(0).randint(300, size=(count, 2))
-    return np.array(list(Encoder([cnn], "prob", engine)(scene[y : y + 200, x : x + 400] for y, x in corners)))
+    return np.array(
+        list(Encoder([cnn], "prob", engine).encode(scene[y : y + 200, x : x + 400] for y, x in corners))
+    )
 
 
 @pytest.mark.torch
@@ -118,7 +120,7 @@ def test_clip_is_rounded_by_its_shipped_calibration(clip, monkeypatch):
     photos = [stereo_motorcycle()[0], *np.split(stereo_motorcycle()[1], 4)]
     default = Encoder([clip], None, choose_engine("torch", results="captions"))
     rounded, exact = (
-        np.array(list(encoder(photos)))
+        np.array(list(encoder.encode(photos)))
         for encoder in (default, Encoder([clip], None, choose_engine("torch", precision="fp32")))
     )
     assert default.engine.precision == "int8"

@@ -124,10 +124,10 @@ def test_two_networks_share_their_convolutions_only_if_those_are_equal(
     )
     shutil.rmtree(second), shutil.rmtree(run)
     cnns = ModelFolder.open(model).cnns()
-    apart = np.concatenate([list(Encoder([cnn], "fc7", engine)(photos)) for cnn in cnns], axis=1)
+    apart = np.concatenate([list(Encoder([cnn], "fc7", engine).encode(photos)) for cnn in cnns], axis=1)
     starts, load = [], Engine.load
     monkeypatch.setattr(Engine, "load", lambda *arguments: starts.extend(arguments[2]) or load(*arguments))
-    assert distance(list(Encoder(cnns, "fc7", engine)(photos)), apart) < 1e-5
+    assert distance(list(Encoder(cnns, "fc7", engine).encode(photos)), apart) < 1e-5
     assert starts.count("data") == (1 if shared else 2)
     assert distance(trained_on, apart) < 1e-5
     assert Captioner.load(model).caption(photos[0])[0]["term"]

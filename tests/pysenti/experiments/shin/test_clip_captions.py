@@ -53,7 +53,7 @@ def test_it_learns_from_photos_and_from_text_alone(run, dataset):
     own = captioner.caption(photos[0]["path"])[0]
     assert photos[0]["captions"][1].split()[1] in own["factual"].split()
     # A photo of a zebra lies about this far from the others, and in the direction of the words.
-    row = np.stack(list(captioner.encoder([photo["path"] for photo in photos]))).mean(axis=0)
+    row = np.stack(list(captioner.encoder.encode([photo["path"] for photo in photos]))).mean(axis=0)
     zebra, other = embed_texts(["a zebra", "a dog, a man and a girl"], "auto")
     (result,) = captioner.describe((row + zebra - other)[None], "fluent")
     assert "zebra" in result["factual"]
