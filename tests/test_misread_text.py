@@ -249,3 +249,9 @@ def test_each_photo_gets_its_own_sentence():
         sentences_of(photos, saved("s.csv", "image,caption\n1.jpg,A dog\n"))
     with pytest.raises(PysentiError, match="more than one sentence for 2"):
         sentences_of(photos, saved("s.csv", "image,caption\n2.jpg,A dog\n2.jpg,A cat\n"))
+
+
+def test_a_table_of_splits_is_not_read_as_captions(tmp_path):
+    (tmp_path / "splits.csv").write_text("image,split\na.jpg,train\nb.jpg,test\n")
+    with pytest.raises(PysentiError, match="line 1: the header 'image,split' has no column caption"):
+        list(read_captions(tmp_path / "splits.csv"))

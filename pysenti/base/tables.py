@@ -281,13 +281,31 @@ def _find_layout(
         ):
             if headerless and len(cells) >= len(required) and re.fullmatch(headerless, cells[0]):
                 for number, above in enumerate(top[:index], 1):
-                    if sum(map(bool, _split(above, separator))) >= max(len(required), 2):
-                        note_title(path, number, above)
+                    _check_heading(path, number, above, separator, columns, required)
                 return Layout(separator, list(range(len(columns))), [], len(columns), index, top[index:])
     first = next((line.strip() for line in top if line.strip()), None)
     if first is None:
         raise PysentiError(f"{path}: the file is empty")
     raise PysentiError(f"{path}: no header names the columns {', '.join(required)}; it starts {first[:80]!r}")
+
+
+def _check_heading(
+    path: Path,
+    number: int,
+    line: str,
+    separator: str,
+    columns: Mapping[str, Sequence[str]],
+    required: list[str],
+) -> None:
+    """Above rows that are read by position, a heading may not give a known column another place."""
+    cells = _split(line, separator)
+    if sum(map(bool, cells)) < max(len(required), 2):
+        return
+    found = dict(zip(columns, find_columns(cells, columns)))
+    if any(place not in (None, usual) for usual, place in enumerate(found.values())):
+        missing = ", ".join(name for name in required if found[name] is None)
+        raise PysentiError(f"{path}, line {number}: the header {line.strip()[:80]!r} has no column {missing}")
+    note_title(path, number, line)
 
 
 def _split(line: str, separator: str) -> list[str]:
