@@ -21,7 +21,7 @@ if __name__ == "__main__":
             Image.open(result["image"]).convert("RGB"), (WIDTH, HEIGHT), centering=(0.5, 0.2)
         )
         picture.paste(photo, (left, top))
-        for line, text in enumerate(wrap(result["caption"], 39)):
+        for line, text in enumerate(wrap(result["caption"], 35)):
             x, y = float(left), top + HEIGHT + 6 + 27 * line
             for word in text.split():
                 if word == result["term"]:

@@ -15,12 +15,13 @@ from pysenti.captioning.fluent.words import PEOPLE, Nouns, classes_by_word, has_
 from pysenti.captioning.lexicon import colours
 from pysenti.captioning.vocabulary import Vocabulary, article_for
 
-STEERING = 1.5  # added to the log probability of a noun that the bank is sure of
+STEERING = 0.8  # added to the log probability of a noun that the bank is sure of
 SUBJECT_STEERING = 6.0  # and more in the opening, since the LSTM is slow to make a rare noun its subject
+COMMON_WORDS = 500  # the first of the vocabulary, which need no such help
 SUBJECTS = ("person", "animal", "vehicle", "building", "food")
 INSULTS_IF_WRONG = ("gorilla", "chimpanzee", "monkey", "orangutan", "pig")
 # A logistic regression on 192 model-labelled captions of OASIS, Twitter and Flickr8k's dev list.
-INTERCEPT, LIKENESS_WEIGHT, FLUENCY_WEIGHT, SUPPORT_WEIGHT, SUBJECT_WEIGHT = -0.56, 5.57, 0.79, 1.03, 0.21
+INTERCEPT, LIKENESS_WEIGHT, FLUENCY_WEIGHT, SUPPORT_WEIGHT, SUBJECT_WEIGHT = -0.70, 5.35, 0.87, 1.18, 0.19
 UNSURE, LOST = 0.65, 0.35  # below these confidences a sentence says less, and nothing
 # Shares in the bank.
 SEEN = 0.003  # of a detail that stays
@@ -56,8 +57,12 @@ class Steering:
                 parts, share = noun.word.split(), view.share(noun)
                 halves = [self._indices[part] for part in parts if part in self._indices]
                 names = self._names.get(noun.word, []) if len(parts) == 1 else halves
-                both[:, names] *= exp(STEERING * share**0.5 / len(parts))
-                if noun.category in SUBJECTS and len(parts) == 1:
+                # Later in the sentence, a rival for the subject would be a second being: "a dog and a puppy".
+                is_rival = noun.category == "person" or (
+                    noun.category == "animal" and noun is not view.best_nouns[0]
+                )
+                both[: 1 if is_rival else 2, names] *= exp(STEERING * share**0.5 / len(parts))
+                if noun.category in SUBJECTS and len(parts) == 1 and min(names, default=0) > COMMON_WORDS:
                     both[0, names] *= exp(SUBJECT_STEERING * share**2)
             if view.category_share("person") > view.category_share("animal"):
                 both[:, self._insults] = 0

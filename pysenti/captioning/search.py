@@ -9,7 +9,8 @@ from typing import Sequence
 import numpy as np
 
 from pysenti.base.errors import PysentiError
-from pysenti.captioning.fluent.words import content_stem, is_plural
+from pysenti.captioning.fluent.phrases import BEINGS
+from pysenti.captioning.fluent.words import Nouns, content_stem, has_role, is_plural
 from pysenti.captioning.vocabulary import END, UNKNOWN, Vocabulary, article_for
 from pysenti.engines import Engine
 from pysenti.formats.network import Network
@@ -158,8 +159,8 @@ class Decoder:
         )
         if guide:
             open_words[every_row[:, None, None], self._repeats[said]] = -1
-            for article, barred in self._barred_after.items() if length else ():
-                open_words[np.ix_(said[:, -1] == article, barred)] = -1
+            for previous, barred in self._barred_after.items() if length else ():
+                open_words[np.ix_(said[:, -1] == previous, barred)] = -1
         open_words[:, [UNKNOWN] if length else [UNKNOWN, END]] = -1
         choices, weights = np.empty((len(said), beam), int), np.empty((len(said), beam), np.float32)
         for column in range(beam):  # for a narrow beam, much quicker than a partial sort
@@ -171,17 +172,17 @@ class Decoder:
 
     @cached_property
     def _barred_after(self) -> dict[int, np.ndarray]:
-        """For "a" and "an", the words that cannot follow: "a apple", "a stars"."""
-        words, nouns = self._vocabulary.words, self._vocabulary.nouns
-        articles = [
-            "" if word in nouns and is_plural(word) and word != "sports" else article_for(word)
-            for word in words
+        """The words that cannot follow an article or a number: "a apple", "a stars", "two kitten"."""
+        words, nouns, kinds = self._vocabulary.words, self._vocabulary.nouns, Nouns().kinds
+        plural = np.array([word in nouns and is_plural(word) and word != "sports" for word in words])
+        articles = np.array(list(map(article_for, words)))
+        one_being = ~plural & [
+            bool(kinds(word) & BEINGS) and not has_role(word, "attributive") for word in words
         ]
-        return {
-            index: np.flatnonzero([own != words[index] for own in articles])
-            for index in map(self._vocabulary.indices.get, ("a", "an"))
-            if index
-        }
+        barred = {article: plural | (articles != article) for article in ("a", "an")}
+        barred.update(dict.fromkeys(("two", "three", "several"), one_being))
+        indices = self._vocabulary.indices
+        return {indices[word]: np.flatnonzero(own) for word, own in barred.items() if word in indices}
 
     @cached_property
     def _repeats(self) -> np.ndarray:

@@ -33,14 +33,29 @@ SUBJECT_BONUS = 0.7
 JOINED_PENALTY = 0.5  # "a happy man and a woman" seems to leave her out
 DULL_PENALTY = 2.0
 LEANING_PENALTY = 2.0  # of a word with feeling, for a neutral photo that leans its way
-DESCRIPTIVE_PENALTY = 20.0  # of a word with no feeling, times the strength of the photo's
+# Of a word with no feeling, times the strength of the photo's. Most everyday photos are a little positive.
+DESCRIPTIVE_PENALTIES = {"positive": 12.0, "negative": 20.0}
+MOOD_PENALTY = 1.5  # of a general term for people, which claims a mood that nothing shows
 CLASH_PENALTY = 4.0
 PICTURE_PENALTY = 6.0  # of a term for the picture itself: "a gloomy photo of"
+INTENSE = 0.5  # a sentiment
 CLAIM_SHARE = 0.4  # a word such as "injured" needs this much of its noun's probability
 SCENE_PENALTY = 100.0  # a last resort, since it adds more words than the term
 
 ORDER = ("opinion", "size", "state", "age", "colour", "material", "purpose")
-OPPOSED = ("size", "age", "colour", "material", "traffic", "weather", "order", "shut", "fire")
+OPPOSED = (
+    "size",
+    "age",
+    "colour",
+    "material",
+    "traffic",
+    "weather",
+    "order",
+    "shut",
+    "ripeness",
+    "stature",
+    "fire",
+)
 SIGNS = {"negative": -1, "neutral": 0, "positive": 1}
 
 
@@ -55,10 +70,10 @@ def bank_candidates(
         base += SUBJECT_BONUS * (number == 0) - JOINED_PENALTY * is_joined(phrase, words)
         offers = [*_bank_offers(noun, view, feeling, polarity, is_forced)] if noun else []
         kind = UNKNOWN if phrase.may_be_people else noun.category if noun else min(phrase.kinds)
-        is_odd = phrase.may_be_people and not phrase.kinds & BEINGS  # "an unhappy car"
-        general = GENERAL_SCORE - DESCRIPTIVE_PENALTY * abs(feeling.sentiment) * (polarity == "neutral")
+        is_odd = phrase.may_be_people and not phrase.kinds & BEINGS  # "a happy car"
+        general = GENERAL_SCORE - _descriptive_penalty(feeling) * (polarity == "neutral")
         offers += [
-            (general - CLASH_PENALTY * is_odd, term, polarity)
+            (general - CLASH_PENALTY * is_odd - MOOD_PENALTY * phrase.may_be_people, term, polarity)
             for term in _general_terms(kind, feeling, polarity)[:1]
         ]
         for score, term, sign in offers:
@@ -66,8 +81,7 @@ def bank_candidates(
                 clashes = (
                     sign == "negative" and phrase.kinds & BEINGS and any(has_role(w, "glad") for w in words)
                 )
-                echoes = any(_echoes(term, word) for word in words[phrase.start : phrase.end])
-                score += base - CLASH_PENALTY * bool(clashes or echoes)
+                score += base - CLASH_PENALTY * bool(clashes)
                 yield Candidate(score, term, sign, phrase, _place(term, sign, phrase, words))
     if len(words) > 1 and words[0] in ("a", "an") and "picture" in _classes(words[1]):
         picture = Phrase(1, 3 if words[1] == "close" else 2, words[1], frozenset(), False)
@@ -104,18 +118,23 @@ def _bank_offers(
             continue
         if not value:
             if not is_forced:
-                yield score - DESCRIPTIVE_PENALTY * abs(feeling.sentiment), term, "neutral"
+                yield score - _descriptive_penalty(feeling), term, "neutral"
         elif value * SIGNS[polarity] > 0:
             yield score - STRENGTH_WEIGHT * abs(abs(value) / 3 - wanted), term, polarity
         elif polarity == "neutral" and value * feeling.sentiment > 0 and "alone" not in _classes(term):
             yield score - LEANING_PENALTY, term, polarity_of(value)
 
 
+def _descriptive_penalty(feeling: Feeling) -> float:
+    return DESCRIPTIVE_PENALTIES["positive" if feeling.sentiment > 0 else "negative"] * abs(feeling.sentiment)
+
+
 def _general_terms(kind: str, feeling: Feeling, polarity: str) -> list[str]:
-    """The one that suits the photo's arousal comes first."""
+    """The intense one comes first for an arousing photo. For people, its feeling must be strong too."""
     row = _general_table().get(kind, ["-"] * 5)
     terms = {"positive": row[:2], "negative": row[2:4], "neutral": row[4:]}[polarity]
-    return [term for term in (terms[::-1] if feeling.arousal > 0 else terms) if term != "-"]
+    is_intense = feeling.arousal > 0 and (abs(feeling.sentiment) > INTENSE or kind != UNKNOWN)
+    return [term for term in (terms[::-1] if is_intense else terms) if term != "-"]
 
 
 def _is_allowed(term: str, phrase: Phrase, words: Sequence[str]) -> bool:
@@ -124,6 +143,8 @@ def _is_allowed(term: str, phrase: Phrase, words: Sequence[str]) -> bool:
     if phrase.may_be_people and term not in _said_of_people():
         return False
     if phrase.kinds & PEOPLE and "modest" not in classes and any(has_role(w, "undressed") for w in words):
+        return False
+    if any(_echoes(term, word) for word in words[phrase.start : phrase.end]):
         return False
     if "alone" in classes and (is_plural(phrase.noun) or "and" in words or "with" in words):
         return False

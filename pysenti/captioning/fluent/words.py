@@ -116,5 +116,8 @@ def content_stem(word: str) -> str | None:
     """The same for "dog", "dogs" and "pup". None for a function word, which a sentence may repeat."""
     if has_role(word, *FUNCTION_WORDS):
         return None
-    word = min(classes_by_word("synonyms.txt").get(word, [word]))
-    return IRREGULAR_PLURALS.get(word) or re.sub(r"(?<=\w\w[^s])s$|(?<=ch|sh|ss)es$", "", word)
+    synonyms = classes_by_word("synonyms.txt")
+    word = next((min(synonyms[form]) for form in (word, *singular_forms(word)) if form in synonyms), word)
+    return IRREGULAR_PLURALS.get(word) or re.sub(
+        r"(?<=\w\w[^s])s$|(?<=ch|sh|ss)es$", "", word.replace("buses", "bus")
+    )

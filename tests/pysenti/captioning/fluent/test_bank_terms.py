@@ -3,11 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pysenti.captioning.evidence import UNCLEAR, Steering, cautious
 from pysenti.captioning.fluent.bank_terms import bank_candidates
 from pysenti.captioning.fluent.bank_view import BankView, ShippedBank, all_listed_nouns
 from pysenti.captioning.fluent.choice import Feeling, insert_best
-from pysenti.captioning.fluent.words import WORDS, Nouns
+from pysenti.captioning.fluent.words import WORDS, Nouns, content_stem
 from pysenti.captioning.lexicon import word_rows
+from pysenti.captioning.vocabulary import Vocabulary
 from pysenti.detection import ontology
 
 NOUNS = Nouns({"busker"}, all_listed_nouns())
@@ -100,3 +102,32 @@ def test_the_lists_name_only_nouns_of_the_bank():
 @pytest.fixture(scope="module")
 def bank(engine, clip):
     return ShippedBank(engine)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "label", "certainty", "expected"),
+    [
+        ("a brown dog with a ball", "cute dog", 0.9, "a brown dog with a ball"),
+        ("an orange cat is sitting on top of a laptop", "cute cat", 0.5, "a photo of a cat"),
+        ("a man in a red shirt is smiling", "old man", 0.5, "a man is smiling"),
+        ("a man holding a guitar", "old guitar", 0.5, "a photo of a guitar"),
+        ("a puppy on the ground", "large bear", 0.5, "a photo of a bear"),
+        ("a bus on a street", "old man", 0.5, UNCLEAR),
+        ("a dog", "cute dog", 0.1, UNCLEAR),
+    ],
+)
+def test_an_unsure_sentence_says_only_what_the_bank_sees(bank, sentence, label, certainty, expected):
+    assert " ".join(cautious(sentence.split(), certainty, seeing(bank, label))) == expected
+
+
+def test_the_search_may_not_call_a_person_an_ape(bank):
+    steering = Steering(Vocabulary(("<end>", "<unk>", "man", "gorillas"), frozenset(), {}))
+    person, ape = steering.factors([seeing(bank, "old man"), seeing(bank, "large gorilla")])[:, 0, 2:]
+    assert person[0] > 1 and person[1] == 0
+    assert ape[1] > ape[0]
+
+
+def test_a_plural_or_a_synonym_is_a_repeat():
+    for words in (("bus", "buses"), ("jet", "planes"), ("man", "men"), ("glass", "glasses")):
+        assert len(set(map(content_stem, words))) == 1
+    assert content_stem("the") is None
