@@ -146,17 +146,21 @@ def sample(given: tuple[Captioner, Path], sheets: Path | None) -> None:
         (row["image"], row["caption"]): row for row in csv.DictReader(LABELS.read_text("utf-8").splitlines())
     }
     judged = [
-        (result["confidence"], *(int(row[key]) for key in ("subject", "invented_person", "term")))
+        (
+            result["confidence"],
+            *(int(row[key]) for key in ("subject", "invented_person", "extra_person", "term")),
+        )
         for photo, result in zip(photos, results)
         if (row := labels.get((Path(photo).name, result["caption"])))
     ]
     click.echo(f"{len(judged)} of {len(photos)} captions are as they were when they were labelled")
     if judged:
-        confidence, subject, invented, term = np.array(sorted(judged, key=lambda row: -row[0])).T
+        confidence, subject, invented, extra, term = np.array(sorted(judged, key=lambda row: -row[0])).T
         click.echo(
             f"subject right: {subject.mean():.1%} ({subject[: len(subject) // 2].mean():.1%} of the more "
             f"confident half; area under the ROC curve {roc_auc_score(subject, confidence):.2f}); "
-            f"a person invented: {invented.mean():.1%}; the term suits the photo: {term.mean():.1%}"
+            f"people where there are none: {invented.mean():.1%}; too many people: {extra.mean():.1%}; "
+            f"the term suits the photo: {term.mean():.1%}"
         )
 
 
