@@ -2,7 +2,8 @@
 
 Usage, with the torch engine's Python: python -m benchmarks.stock_examples CAFFE_SOURCE [PATTERN]
 
-The data and the weights are random. Batches have two items. Dropout, mirroring and shuffling are off, and
+The data and the weights are random; a solver starts from its net's own fillers.
+Batches have two items. Dropout, mirroring and shuffling are off, and
 records have the size of the crop, because the engines draw different random numbers. Photos are PNGs,
 because JPEG libraries differ.
 
@@ -24,12 +25,16 @@ import cv2
 import h5py
 import numpy as np
 import plyvel
+import torch
 
+from pysenti.engines.torch.placement import Placement, to_array
+from pysenti.engines.torch.weights import make_params
 from pysenti.formats.blobs import read_weights, write_mean, write_weights
 from pysenti.formats.nets import resolve
 from pysenti.formats.prototxt import read_net, read_solver, upgrade_net, write_prototxt
 from pysenti.formats.records import array_record, record_key, write_records
 from pysenti.formats.schema import TEST
+from pysenti.formats.shapes import infer_shapes
 from pysenti.training.checks import load_solver
 from tests.small_models import distance, random_weights
 from tests.support import CAFFE_ENV, invoke
@@ -50,7 +55,7 @@ def main(source, pattern=""):
         for name in names:
             name.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source / name, name)
-        print("file: distance from plain Caffe on the caffe engine, on the torch engine")
+        print("file: the caffe engine, the torch engine, plain Caffe with other BLAS kernels")
         for name in sorted(name for name in names if re.search(pattern, str(name))):
             print(f"{name}: {compare(source, name)}", flush=True)
 
@@ -69,15 +74,16 @@ def compare(source, path):
         lambda: logged(CAFFE_ENV / "bin" / "caffe", *arguments),
         lambda: logged(CAFFE_ENV / "bin" / "pysenti", *arguments),
         lambda: invoke("pysenti", *arguments, "--engine", "torch", "--precision", "fp32"),
+        lambda: logged(CAFFE_ENV / "bin" / "caffe", *arguments, OPENBLAS_CORETYPE="SANDYBRIDGE"),
     ]
     expected, *found = (result(program()) for program in programs)
     return ", ".join(" ".join(f"{gap:.1e}" for gap in map(distance, own, expected)) for own in found)
 
 
-def logged(*command):
+def logged(*command, **variables):
     gc.collect()  # so that this process lets go of any LevelDB
     done = subprocess.run(
-        command, capture_output=True, text=True, env={**os.environ, "GLOG_minloglevel": "0"}
+        command, capture_output=True, text=True, env={**os.environ, "GLOG_minloglevel": "0", **variables}
     )
     assert done.returncode == 0, done.stderr[-2000:]
     return done.stderr
@@ -106,7 +112,10 @@ def training(source, path):
     solver.test_iter[:] = [1] * len(solver.test_iter)
     solver.ClearField("solver_mode")
     write_prototxt(Path("solver"), solver)
-    start_from(load_solver(Path("solver")).train_net_param)
+    shaped = infer_shapes(load_solver(Path("solver")).train_net_param)
+    torch.manual_seed(0)
+    fresh = make_params(shaped, {}, Placement(torch.device("cpu"), torch.float32), learning=False)
+    write_weights(Path("start"), {name: list(map(to_array, tensors)) for name, tensors in fresh.items()})
     Path("out").mkdir(exist_ok=True)
 
     def change_and_log(log):
@@ -122,12 +131,10 @@ def training(source, path):
 
 
 def start_from(net):
-    """The first layer takes the size of the pixels out, and the classifiers start small."""
+    """The first layer takes the size of the pixels out."""
     weights = random_weights(net)
     if any(layer.transform_param.mean_file or layer.transform_param.mean_value for layer in net.layer):
         next(iter(weights.values()))[0] /= 100
-        for scores in {layer.bottom[0] for layer in net.layer if "Loss" in layer.type}:
-            weights[next(layer.name for layer in net.layer if scores in layer.top)][0] /= 30
     write_weights(Path("start"), weights)
 
 
