@@ -1,4 +1,7 @@
-"""Draw the README's picture from unedited captions: gallery_picture.py PHOTOS OUT.jpg"""
+"""Draw the README's picture from unedited captions: gallery_picture.py PHOTOS OUT.jpg
+
+Its photos are the demo's, with scikit-image's coffee.png for the motorcycle, whose terms of use are unknown.
+"""
 
 import sys
 from textwrap import wrap

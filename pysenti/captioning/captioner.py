@@ -33,6 +33,7 @@ from pysenti.photos.finding import find_photos
 
 BIGRAMS_FILE = "bigrams.txt"
 MAX_GIVEN_WORDS = 300
+USUAL_FLUENCY = 0.45  # of our own sentences. Another writer's is no worse for being unlike them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,7 +207,8 @@ class Captioner:
         for row, draft in enumerate(drafts):
             assert draft.view
             likeness = float(guide.likeness(np.array([row]), draft.sentence.words[None])[0])
-            certainty = confidence(draft.words, likeness, draft.confidence, draft.view)
+            fluency = USUAL_FLUENCY if is_given else draft.confidence
+            certainty = confidence(draft.words, likeness, fluency, draft.view)
             words = draft.words if is_given else cautious(draft.words, certainty, draft.view)
             checked.append(replace(draft, words=words, confidence=certainty))
         changed = [row for row, draft in enumerate(drafts) if checked[row].words != draft.words]

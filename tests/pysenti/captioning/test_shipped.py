@@ -57,7 +57,9 @@ def test_a_result_is_the_same_alone_and_in_a_batch_and_repeats_no_word(captioner
 
 
 def test_a_right_sentence_has_more_confidence_than_a_wrong_one(captioner, photos):
-    right, wrong = captioner.caption([photos[0]] * 2, sentences=["A cat looks up.", "A man rides a bus."])
+    right, wrong = captioner.caption(
+        [photos[0]] * 2, sentences=["Behold, a cat looks up.", "A man rides a bus."]
+    )
     assert right["confidence"] > 0.5 > wrong["confidence"]
     assert right["caption"].endswith(f" {right['term']} cat looks up.")
 
