@@ -96,7 +96,7 @@ def write_solver(work: Workload, folder: Path, stretch: int, stretches: int) -> 
     folder.mkdir(exist_ok=True)
     write_records(folder / "lmdb", ((record_key(n), work.record()) for n in range(work.records)))
     solver = packaged_solver(work.solver)
-    for field in ("net", "test_iter", "test_interval"):
+    for field in ("net", "test_iter", "test_interval", "test_state"):
         solver.ClearField(field)
     solver.net_param.CopyFrom(work.net)
     solver.display, solver.max_iter = stretch, stretch * (stretches + 1) + 1

@@ -48,7 +48,7 @@ def free(key: int) -> None:
 def main() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a Python layer prints goes to the log
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         name, *arguments = pickle.load(sys.stdin.buffer)
         pickle.dump(globals()[name](*arguments), answers, protocol=5)
         answers.flush()

@@ -20,7 +20,9 @@ Node = Any  # an operation or one of its outputs
 
 
 def constant(values: Any) -> Node:
-    return op.Constant(np.require(values, np.float32, "CAWE"), shared_memory=bool(np.ndim(values)))
+    return op.Constant(
+        np.require(values, np.float32, ["C", "A", "W", "E"]), shared_memory=bool(np.ndim(values))
+    )
 
 
 def reshape(values: Node, shape: Any) -> Node:
@@ -160,7 +162,7 @@ def _lstm_step(step: ShapedLayer, inputs: Node, continues: Node, *rest: Node) ->
 
 
 # Each takes the layer, its bottoms and then its weights, and gives a top or a list of tops.
-TRANSLATIONS: dict[str, Callable[..., Node]] = {
+TRANSLATIONS: dict[str, Any] = {
     "BatchNorm": _batch_norm,
     "Bias": _scale_or_bias,
     "Concat": lambda step, *parts: ops.concat(list(parts), split_axis(step.layer, step.bottoms[0])),

@@ -125,7 +125,7 @@ def test_clip_is_rounded_by_its_shipped_calibration(clip, monkeypatch):
     )
     assert default.engine.precision == "int8"
     assert 0.985 < (rounded * exact).sum(1).min() < 0.9999
-    assert np.array_equal(next(default(photos[3:])), rounded[3])
+    assert np.array_equal(next(default.encode(photos[3:])), rounded[3])
 
     tuned = {**clip.network.weights, "conv3": [1.1 * array for array in clip.network.weights["conv3"]]}
     assert not int8._shipped_scales(replace(clip.network, weights=tuned))
