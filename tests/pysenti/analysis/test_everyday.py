@@ -4,13 +4,13 @@ import csv
 import io
 import json
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from sklearn.datasets import load_sample_images
 
 import pysenti
 from pysenti.encoders.encoder import Encoder
@@ -25,7 +25,7 @@ TABLE = (
 @pytest.fixture(autouse=True)
 def folder(clip, tmp_path, monkeypatch):
     """A temple by a lake, a flower, and a table that names them."""
-    for photo in load_sample_images().filenames:
+    for photo in Path(find_spec("sklearn").origin).parent.glob("datasets/images/*.jpg"):
         shutil.copy(photo, tmp_path)
     (tmp_path / "posts.csv").write_text(TABLE)
     monkeypatch.chdir(tmp_path)
