@@ -55,7 +55,7 @@ def time_page(page: Path) -> None:
     from tests.browser import chromium
 
     with chromium(page.with_name("profile")) as driver:
-        driver.get("about:blank")
+        driver.get(page.parent.as_uri())  # a new browser takes long over its first page
         start = time.perf_counter()
         driver.get(page.as_uri())
         driver.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")  # painted

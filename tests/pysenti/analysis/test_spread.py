@@ -28,7 +28,7 @@ results, RANK = Encoder.results, int(os.environ["RANK"])
 def begun(rank):
     return len(Path(f"log{rank}").read_text().splitlines())
 
-def logged(encoder, photos, describe):
+def logged(encoder, photos, *steps):
     if photos:
         with open(f"log{RANK}", "a") as log:
             print(*map(os.path.basename, photos), sep=",", file=log)
@@ -36,7 +36,7 @@ def logged(encoder, photos, describe):
             os.kill(os.getpid(), signal.SIGKILL)
         while begun(1 - RANK) < 2 and begun(RANK) > RANK:  # so that each gets a share, however slow it is
             time.sleep(0.01)
-    return results(encoder, photos, describe)
+    return results(encoder, photos, *steps)
 
 Encoder.results = logged
 main()
