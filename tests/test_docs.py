@@ -40,9 +40,9 @@ PAGES = sorted(
     for pattern in ("*.md", "docs/**/*.md", "pysenti/**/*.md")
     for path in ROOT.glob(pattern)
 )
-RUN_PAGES = [  # the first two load the real VGG16 again and again, which Caffe does sooner
+RUN_PAGES = [  # one engine is enough for the first two
     pytest.param("README.md", marks=pytest.mark.caffe),
-    pytest.param("docs/commands.md", marks=pytest.mark.caffe),
+    pytest.param("docs/commands.md", marks=pytest.mark.torch),
     "docs/walkthrough.md",
 ]
 COMMANDS = {"pysenti": main, "pysenti-data": data_main}
@@ -187,7 +187,9 @@ def thin_net(backbone):
     if backbone.prototxt == "vgg":
         return slim_vgg(backbone.stages)
     net = resolve(packaged_net(backbone.prototxt))
-    for layer in net.layer:
+    for layer in (
+        net.layer if backbone != BACKBONES["clip"] else ()
+    ):  # the shipped models need its real weights
         if layer.type == "Convolution":
             layer.convolution_param.num_output //= 32
     return net
@@ -264,7 +266,7 @@ def run_command(line, engine):
 def test_the_examples_run(page, engine, request):
     text = read(page)
     if page != "docs/walkthrough.md":
-        request.getfixturevalue("real_vgg16")
+        request.getfixturevalue("clip_text")
     classifier = request.getfixturevalue("lab").sentiment if "runs/sentiment-20" in text else None
     home = request.getfixturevalue("home")
     if classifier:

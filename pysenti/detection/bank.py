@@ -84,10 +84,10 @@ class Bank:
     def best(self, scores: np.ndarray, top: int) -> list[dict]:
         """A noun that is scored first comes once, with its best adjective and its own probability."""
         if self.noun_starts is None:
-            return [self._entry(index, scores[index]) for index in _highest(scores, top)]
+            return [self._entry(index, float(scores[index])) for index in _highest(scores, top)]
         nouns, ends = np.add.reduceat(scores, self.noun_starts), np.append(self.noun_starts[1:], len(scores))
         spans = ((self.noun_starts[noun], ends[noun], nouns[noun]) for noun in _highest(nouns, top))
-        return [self._entry(start + scores[start:end].argmax(), score) for start, end, score in spans]
+        return [self._entry(start + scores[start:end].argmax(), float(score)) for start, end, score in spans]
 
     def feelings(self, blobs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray | None]:
         """From one photo's blobs."""
@@ -101,7 +101,7 @@ class Bank:
         if not words and self.language and "_" in label.strip("_") and " " not in label:
             noun, adjective = noun_and_adjective(label, self.language)
             words = {"adjective": adjective.replace("_", " "), "noun": noun.replace("_", " ")}
-        return {"label": label, "score": round(float(score), 6), **words}
+        return {"label": label, "score": round(score, 6), **words}
 
 
 def pairs_file(folder: Path, language: str | None) -> Path:

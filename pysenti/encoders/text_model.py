@@ -75,7 +75,7 @@ def _quick_gelu(values: torch.Tensor) -> torch.Tensor:
 
 
 @lru_cache(maxsize=1)
-def _load(dtype: torch.dtype) -> tuple[Tokenizer, list[torch.nn.Module], dict[str, torch.Tensor]]:
+def _load(dtype: torch.dtype) -> tuple[Tokenizer, Sequence[torch.nn.Module], dict[str, torch.Tensor]]:
     folder = cache_folder() / "clip-text"
     make_once(folder, _import_to)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
