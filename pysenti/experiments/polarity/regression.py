@@ -13,7 +13,7 @@ from pysenti.formats.blobs import Weights
 
 # Chosen by cross-validation on OASIS and Twitter. Features have length 1, so these suit other data too.
 VALENCE_PENALTY, AROUSAL_PENALTY = 0.9, 0.5
-GAIN = 1.5  # so that ratings at the ends of their scale come near to 1
+GAIN = 1.7  # so that ratings at the ends of their scale come near to 1
 GATE_SLOPE, GATE_MIDDLE = 12.0, 0.3  # in the units of a valence's size
 USUAL_STRENGTH, AROUSAL_TO_STRENGTH = 0.48, 0.6  # the size of valence that an arousal stands for
 MIN_AROUSALS = 20

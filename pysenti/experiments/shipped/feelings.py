@@ -17,7 +17,7 @@ from pysenti.formats.blobs import Weights
 
 TWITTER_WEIGHT = 0.4  # five people rated each of its photos, and about a hundred each of OASIS's
 # What an emotion's score takes from the likeness to its descriptions, from the valence and from the arousal.
-WORDS_WEIGHT, VALENCE_WEIGHT, AROUSAL_WEIGHT = 20.0, 1.0, 0.7
+WORDS_WEIGHT, VALENCE_WEIGHT, AROUSAL_WEIGHT = 20.0, 0.9, 0.6
 
 
 def rated_photos(data: Path, engine: Engine) -> tuple[list[Rating], RatedRows]:
