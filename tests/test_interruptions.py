@@ -31,7 +31,7 @@ CHILDREN = multiprocessing.get_context("forkserver")
 CHILDREN.set_forkserver_preload(
     [
         "pytest",
-        "pysenti.experiments.shin.classifiers.prepare",
+        "pysenti.experiments.shin.classifiers.experiment",
         "pysenti.experiments.finish",
         "pysenti.engines.torch.training",
     ]
@@ -206,9 +206,15 @@ def without_room(line, named):
     assert f"{named}: File too large" in command(line, status=1)
 
 
-@pytest.mark.parametrize("line, named", [(PACKAGE, "runs/a/model"), (DETECT, "found.csv")])
+@pytest.mark.parametrize(
+    "line, named",
+    # Under this limit, Caffe would fail sooner, in writing its net to a temporary file.
+    [(PACKAGE, "runs/a/model"), pytest.param(DETECT, "found.csv", marks=pytest.mark.torch)],
+)
 def test_a_failed_write_is_named_and_loses_nothing(stages, finished, line, named):
+    added = Path(shutil.copy("photos/red 0.png", "photos/new.png"))  # so that there is a row to write
     assert in_child(without_room, line, named) == 0
+    added.unlink()
     assert outputs(finished) == outputs(stages[1][-1])
     assert not drafts(finished)
 
@@ -227,12 +233,12 @@ def test_a_second_command_is_turned_away(stages, finished):
 
 
 def test_a_changed_setting_photo_or_model_is_never_served_the_old_result(stages, finished):
-    for option in ("--seed 1", "--max-iter 5", "--loss sigmoid", "--route photos"):
+    for option in ("--seed 1", "--max-iter 3", "--loss sigmoid", "--route photos"):
         assert "holds a run that differs" in command(f"{STEPS[2]} {option}", status=1)
     assert outputs(finished) == outputs(stages[1][-1])
     shutil.copyfile("photos/blue 0.png", "photos/red 0.png")
     write_weights(Path("slim"), slim_vgg_weights(slim_vgg(), seed=1))
-    assert "differs in photos, network" in command(STEPS[2], status=1)
+    assert "differs in its data, its starting weights" in command(STEPS[2], status=1)
     assert "from other photos" in command(FEATURES, status=1)
     assert ": 1 new results" in command(DETECT)
     Path("runs/a/model/sentiment.caffemodel").touch()
@@ -284,7 +290,7 @@ def layer(kind, settings, bottom='bottom: "data"'):
         (layer("Reshape", f"reshape_param {{ shape {{ {'dim: 1 ' * 40} dim: -1 }} }}"), "32 axes"),
         (layer("Python", ""), "may not run code"),
         (layer("Data", 'data_param { source: "lmdb" backend: LMDB batch_size: 1 }', ""), "not a deploy net"),
-        (layer("ImageData", 'image_data_param { source: "lists/train.txt" }', ""), "does not implement"),
+        (layer("ImageData", 'image_data_param { source: "lists/train.txt" }', ""), "reads data"),
         ("# padding\n" * 100_000, "at most 1,000,000 bytes"),
     ],
     ids=count(),

@@ -87,7 +87,7 @@ def test_a_sorted_list_is_shuffled():
 
 
 def test_an_empty_lmdb_is_neither_written_nor_trained_on():
-    assert "list.txt: the file is empty" in lmdb("\n", status=1)
+    assert "list.txt: it lists no photos" in lmdb("\n", status=1)
     assert not Path("lmdb").exists()
     assert "lmdb: the LMDB is empty" in invoke(*training_command(labels=[]), status=1)
 

@@ -53,6 +53,10 @@ class RunFolder:
     path: Path
     record: dict[str, Any]  # run.json: the settings, and checksums of the data, the weights and the recipe
 
+    def __post_init__(self) -> None:
+        if re.search("[\ud800-\udfff]", str(self.path)):  # a solver cannot name such a folder
+            raise PysentiError(f"{str(self.path)!a}: a run's name must be valid UTF-8")
+
     @classmethod
     def open(cls, path: Path) -> RunFolder:
         if not (path / "run.json").is_file():
@@ -74,8 +78,6 @@ class RunFolder:
     @contextmanager
     def claim(self, ready: Path) -> Iterator[bool]:
         """Yields whether the folder needs filling, which `ready` ends. Nobody's work is replaced."""
-        if re.search("[\ud800-\udfff]", str(self.path)):  # a solver cannot name such a folder
-            raise PysentiError(f"{str(self.path)!a}: a run's name must be valid UTF-8")
         with locked(self.path):
             record = self.path / "run.json"
             remove_drafts(record)

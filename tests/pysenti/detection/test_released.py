@@ -115,7 +115,7 @@ def rewritten(change):
             "no weights",
         ),
         (f"{ENGLISH}.prototxt", lambda path: path.unlink(), "missing"),
-        (f"{ENGLISH}.prototxt", lambda path: path.write_text(""), "does not start with an input"),
+        (f"{ENGLISH}.prototxt", lambda path: path.write_text(""), "it has no layers"),
         (f"{ENGLISH}.prototxt", rewritten(lambda old: old.replace(b"dim: 3", b"dim: 1")), "square colour"),
         ("test.prototxt", rewritten(lambda old: old.replace(b"227", b"300")), "crop 300 and resize 256"),
         (

@@ -244,4 +244,4 @@ def test_a_layer_that_the_installed_caffe_lacks_is_named(kind, settings):
 )
 def test_a_strangers_net_can_neither_run_code_nor_name_a_file(text):
     with pytest.raises(PysentiError, match="layer 'a'"):
-        check_self_contained(parse_net(text))
+        check_self_contained(parse_net(text).layer)
