@@ -13,7 +13,7 @@ from pysenti.base.batching import batches
 from pysenti.base.errors import PysentiError, about
 from pysenti.base.files import fingerprint
 from pysenti.captioning.bigrams import Bigrams
-from pysenti.captioning.evidence import Steering, cautious, confidence
+from pysenti.captioning.evidence import Steering, cautious, confidence, tactful
 from pysenti.captioning.fluent.bank_view import BankView, ShippedBank
 from pysenti.captioning.fluent.choice import insert_best, ranked_terms
 from pysenti.captioning.fluent.chooser import TermChooser
@@ -209,7 +209,7 @@ class Captioner:
             likeness = float(guide.likeness(np.array([row]), draft.sentence.words[None])[0])
             fluency = USUAL_FLUENCY if is_given else draft.confidence
             certainty = confidence(draft.words, likeness, fluency, draft.view)
-            words = draft.words if is_given else cautious(draft.words, certainty, draft.view)
+            words = draft.words if is_given else tactful(cautious(draft.words, certainty, draft.view))
             checked.append(replace(draft, words=words, confidence=certainty))
         changed = [row for row, draft in enumerate(drafts) if checked[row].words != draft.words]
         if changed:

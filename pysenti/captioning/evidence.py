@@ -14,6 +14,7 @@ from pysenti.captioning.fluent.bank_view import BankView, all_listed_nouns, bank
 from pysenti.captioning.fluent.words import PEOPLE, Nouns, classes_by_word, has_role
 from pysenti.captioning.lexicon import colours
 from pysenti.captioning.vocabulary import Vocabulary, article_for
+from pysenti.detection.guard import left_out
 
 STEERING = 0.8  # added to the log probability of a noun that the bank is sure of
 SUBJECT_STEERING = 6.0  # and more in the opening, since the LSTM is slow to make a rare noun its subject
@@ -96,6 +97,18 @@ def cautious(words: list[str], certainty: float, view: BankView) -> list[str]:
     return words
 
 
+def tactful(words: Sequence[str]) -> list[str]:
+    """Without the words for people that the bank's guard leaves out, such as "homeless" or "asian"."""
+    kept: list[str] = []
+    for word in reversed(words):
+        is_modifier = (
+            kept and _nouns().kinds(kept[0]) & PEOPLE and word not in ("a", "an", "the", "of", "and")
+        )
+        if not (is_modifier and left_out(f"{word} {kept[0]}") and not left_out(kept[0])):
+            kept.insert(0, word)
+    return _with_articles(kept) if len(kept) < len(words) else kept
+
+
 def _other_subject(subject: Mention, view: BankView) -> list[str] | None:
     """The bank's noun never replaces what may be people: it could be an animal's."""
     best, share = view.best_nouns[0], _subject_share(subject, view)
@@ -164,10 +177,14 @@ def _without_colours(words: Sequence[str]) -> list[str]:
         )
         if (word in colours() and not is_needed) or (word == "and" and {before, after} <= colours()):
             continue
-        if kept[-1:] in (["a"], ["an"]):
-            kept[-1] = article_for(word)
         kept.append(word)
-    return kept
+    return _with_articles(kept)
+
+
+def _with_articles(words: Sequence[str]) -> list[str]:
+    """With "a" or "an" to suit the word that now follows."""
+    pairs = zip(words, [*words[1:], ""])
+    return [article_for(after) if word in ("a", "an") and after else word for word, after in pairs]
 
 
 @lru_cache(maxsize=1)

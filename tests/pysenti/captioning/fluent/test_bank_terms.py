@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pysenti.captioning.evidence import UNCLEAR, Steering, cautious
+from pysenti.captioning.evidence import UNCLEAR, Steering, cautious, tactful
 from pysenti.captioning.fluent.bank_terms import bank_candidates
 from pysenti.captioning.fluent.bank_view import BankView, ShippedBank, all_listed_nouns
 from pysenti.captioning.fluent.choice import Feeling, insert_best
@@ -131,3 +131,15 @@ def test_a_plural_or_a_synonym_is_a_repeat():
     for words in (("bus", "buses"), ("jet", "planes"), ("man", "men"), ("glass", "glasses")):
         assert len(set(map(content_stem, words))) == 1
     assert content_stem("the") is None
+
+
+@pytest.mark.parametrize(
+    "said, kept",
+    [
+        ("an asian woman and two african children", "a woman and two children"),
+        ("an old homeless man with a black dog", "an old man with a black dog"),
+        ("a black and white photo of a young man", "a black and white photo of a young man"),
+    ],
+)
+def test_a_sentence_makes_no_guess_that_the_guard_refuses(said, kept):
+    assert tactful(said.split()) == kept.split()
