@@ -24,7 +24,7 @@ DEVICE = --engine $(ENGINE) $(call option,--gpu,GPU)
 EXPERIMENTS = captions caption-table fluent sentiment sift style anp-caffenet anp-inception anp-tagpool anp-clip polarity
 VARIABLES = $(foreach name,$(filter-out ENGINE PYTHON CAFFE_ROOT PYSENTI_% OMP_% CUDA_%,$(GIVEN)),$(name)=$(call quoted,$(name)))
 
-.PHONY: help setup demo test tools lint bench shipped sentiment-table anp-nets anp-tables $(EXPERIMENTS)
+.PHONY: help setup demo test test-caffe test-torch tools lint bench shipped sentiment-table anp-nets anp-tables $(EXPERIMENTS)
 .SECONDARY:
 .SUFFIXES:
 
@@ -40,9 +40,11 @@ demo: $(READY)
 ## make setup               install both engines under .envs; other targets install what they need
 setup: $(ENVS:%=.envs/%/installed)
 
-## make test                run the tests on each engine
-test: tools
-	$(if $(HAS_CAFFE),.envs/caffe/bin/pytest --require caffe)
+## make test                run the tests on each engine; with -j2, on both at once
+test: $(ENVS:%=test-%)
+test-caffe: tools
+	.envs/caffe/bin/pytest --require caffe
+test-torch: tools
 	.envs/torch/bin/pytest --require torch,$(if $(HAS_CAFFE),parity),$(REQUIRE)
 tools: $(ENVS:%=.envs/%/tools)
 

@@ -85,4 +85,4 @@ def test_every_imported_library_comes_with_a_plain_install(metadata):
     imported = {name.split(".")[0] for _, name in source_imports()} - {*sys.stdlib_module_names, *FOLDERS}
     needed = {canonicalize_name(DISTRIBUTIONS.get(name, name)) for name in imported}
     assert "numpy" in needed
-    assert needed <= installed_by_pip(metadata, "3.11")
+    assert needed - {"caffe"} <= installed_by_pip(metadata, "3.11")  # which is imported only if it is there

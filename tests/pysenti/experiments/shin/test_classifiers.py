@@ -131,6 +131,7 @@ def test_the_onnx_export_gives_the_same_scores_in_onnxruntime_and_opencv(lab, tm
     import onnxruntime
 
     from pysenti.encoders.cnn import Cnn
+    from pysenti.formats.nets import resolve
     from pysenti.formats.network import Network
     from pysenti.formats.prototxt import packaged_net
     from pysenti.models.folder import write_cnn, write_settings
@@ -139,7 +140,7 @@ def test_the_onnx_export_gives_the_same_scores_in_onnxruntime_and_opencv(lab, tm
 
     model = lab.sentiment / "model" if name == "tuned" else tmp_path
     if name != "tuned":
-        net = packaged_net(name)
+        net = resolve(packaged_net(name))
         for layer in (layer for layer in net.layer if layer.type == "InnerProduct"):
             layer.inner_product_param.num_output = 10
         weights = random_weights(net)
