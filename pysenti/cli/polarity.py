@@ -31,5 +31,5 @@ def command(run: Path, engine: str | None, gpu: str | None, precision: str, **se
     from pysenti.engines import choose_engine
     from pysenti.experiments.polarity.run import Settings, run_polarity, summary
 
-    results = run_polarity(Settings(**settings), run, choose_engine(engine, gpu, precision))
+    results = run_polarity(Settings(**settings), run, choose_engine(engine, gpu, precision, "classes"))
     click.echo(f"{run}: {summary(results)}")
