@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from math import exp, log
 from typing import Iterator, Sequence
 
@@ -31,6 +32,7 @@ EVIDENT = 0.3  # of such a better one
 LIKELIER = 4  # times: a noun of the subject's own category that takes its place
 GARMENTS = "shirt|t-shirt|jacket|coat|top|sweater|bathing suit"
 CLOTHES = re.compile(rf" (in|wearing) an? (\w+ and )?\w+ ({GARMENTS})\b( and \w+s\b)?")
+FOOD_VERBS = ("eating", "eats", "cooking", "cooks", "cutting", "cuts")
 UNCLEAR = "a picture that is hard to describe"
 
 
@@ -100,13 +102,23 @@ def cautious(words: list[str], certainty: float, view: BankView) -> list[str]:
 def tactful(words: Sequence[str]) -> list[str]:
     """Without the words for people that the bank's guard leaves out, such as "homeless" or "asian"."""
     kept: list[str] = []
-    for word in reversed(words):
+    for word in reversed(_without_person_as_food(words)):
         is_modifier = (
             kept and _nouns().kinds(kept[0]) & PEOPLE and word not in ("a", "an", "the", "of", "and")
         )
         if not (is_modifier and left_out(f"{word} {kept[0]}") and not left_out(kept[0])):
             kept.insert(0, word)
-    return _with_articles(kept) if len(kept) < len(words) else kept
+    return _with_articles(kept)
+
+
+def _without_person_as_food(words: Sequence[str]) -> Sequence[str]:
+    """The LSTM joins what it sees with a likely verb: "a girl is eating a baby"."""
+    for place, word in enumerate(words):
+        if word in FOOD_VERBS:
+            eaten = list(takewhile(lambda one: not has_role(one, "preposition", "other"), words[place + 1 :]))
+            if eaten and _nouns().kinds(eaten[-1]) & PEOPLE:
+                return words[: place + 1]
+    return words
 
 
 def _other_subject(subject: Mention, view: BankView) -> list[str] | None:
@@ -148,7 +160,7 @@ def _start_of_detail(words: Sequence[str], earliest: int, noun: int) -> int:
     """Where the words that lead to a noun begin: "on", "next to", "is sitting on", "and"."""
 
     def links(word: str) -> bool:
-        is_verb = word.endswith("ing") and not _nouns().kinds(word)
+        is_verb = word.endswith(("ing", "ed", "s")) and not _nouns().kinds(word)
         return is_verb or has_role(word, "preposition", "other", "verb", "takes_object")
 
     place = next((place for place in range(noun, earliest - 1, -1) if links(words[place])), None)

@@ -113,6 +113,7 @@ def bank(engine, clip):
         ("a man holding a guitar", "old guitar", 0.5, "a photo of a guitar"),
         ("a puppy on the ground", "large bear", 0.5, "a photo of a bear"),
         ("a bus on a street", "old man", 0.5, UNCLEAR),
+        ("a temple surrounded by trees", "ornate temple", 0.5, "a photo of a temple"),
         ("a dog", "cute dog", 0.1, UNCLEAR),
     ],
 )
@@ -137,6 +138,8 @@ def test_a_plural_or_a_synonym_is_a_repeat():
     "said, kept",
     [
         ("an asian woman and two african children", "a woman and two children"),
+        ("a girl is eating a newborn baby", "a girl is eating"),
+        ("a girl is eating a cake with a baby", "a girl is eating a cake with a baby"),
         ("an old homeless man with a black dog", "an old man with a black dog"),
         ("a black and white photo of a young man", "a black and white photo of a young man"),
     ],
