@@ -81,14 +81,15 @@ def nouns(data: Path, detector: Detector) -> None:
 
 
 def looked_at(data: Path, detector: Detector) -> None:
-    """A model judged each pair beside its photo. A pair that has changed since then counts as false."""
+    """A model judged each pair beside its photo, in int8 and in fp32. Any other pair counts as false."""
     with Path(__file__).with_name("bank_labels.csv").open() as file:
-        judged = list(csv.DictReader(file))
-    results = detector.detect([data / row["image"] for row in judged], top=1)
-    same = [row for row, result in zip(judged, results) if result["labels"][0]["label"] == row["label"]]
-    true = Counter(row["image"].split("/")[0] for row in same if row["model_labelled_true"] == "1")
-    print(f"The best pair is true of {sum(true.values())} of {len(judged)} photos: {dict(true)}")
-    print(f"It has changed for {len(judged) - len(same)}")
+        judged = {(row["image"], row["label"]): row["model_labelled_true"] for row in csv.DictReader(file)}
+    photos = list(dict.fromkeys(photo for photo, _ in judged))
+    results = detector.detect([data / photo for photo in photos], top=1)
+    verdicts = [judged.get((photo, one["labels"][0]["label"])) for photo, one in zip(photos, results)]
+    true = Counter(photo.split("/")[0] for photo, verdict in zip(photos, verdicts) if verdict == "1")
+    print(f"The best pair is true of {sum(true.values())} of {len(photos)} photos: {dict(true)}")
+    print(f"It was not judged for {verdicts.count(None)}")
 
 
 def emotions(data: Path, detector: Detector, *engine: str) -> None:
