@@ -76,7 +76,7 @@ def _hold_out(photos: Mapping[str, Sequence[str]], quotas: Mapping[str, Quota], 
     share = sum(quota.wanted for quota in quotas.values()) / max(1, sum(map(len, photos.values())))
     for photo in list(shared)[: round(share * len(shared))]:
         search.move(photo)
-    search.settle()
+    search.improve()
     fillers = (own[anp][: max(0, quotas[anp].wanted - search.counts[anp])] for anp in photos)
     return search.held.union(*fillers)
 
@@ -96,7 +96,7 @@ class _Search:
                 self.photos_of[anp].append(photo)
         self.random = Random(seed).random  # the one method whose sequence Python promises to keep
 
-    def settle(self) -> None:
+    def improve(self) -> None:
         for _ in range(ROUNDS):
             improved = False
             for anp in self.own:

@@ -66,7 +66,7 @@ def command(
         raise PysentiError(f"{sentences}: it has no sentence for any of these photos")
     captioner = Captioner.load(model, engine, gpu, precision)
     spread_over_gpus(captioner.engine)
-    method, width = captioner.settle(insert, beam, polarity)
+    method, width = captioner.method_and_beam(insert, beam, polarity)
     file = None
     if out:
         how = (captioner.engine.numerics, method, width, polarity, sentences and file_sha256(sentences))
