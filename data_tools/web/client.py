@@ -7,6 +7,7 @@ import gzip
 import io
 import time
 import zlib
+from collections import Counter
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -29,6 +30,7 @@ MOST_REDIRECTS = 10
 LONGEST_WAIT = 3600  # seconds
 SHORTEST_PAUSE, LONGEST_INTERVAL = 0.01, 10  # seconds, after a rate limit
 MOST_PAUSES = 9  # in a row. Doubling from a second, they outlast DeviantArt's block of about five minutes.
+MOST_BLAME = 2  # for one address, which may be refused at any rate
 RECOVERY = 0.99  # so the rate doubles again with every 70 answers
 LIMITS_A_RETRY = 5
 TIMEOUTS_A_REQUEST = 10  # ends a reply that drips and never stalls
@@ -68,7 +70,7 @@ class Host:
         self.answers = 0  # since the last pause
         self.paused_at = 0.0
         self.refusal = ""
-        self.refused: set[URL] = set()
+        self.blamed: Counter[URL] = Counter()  # how often each waiting address has slowed the host
         self.hold(interval)  # a run that was just killed may have made a call
 
     def hold(self, seconds: float) -> None:
@@ -88,7 +90,8 @@ class Host:
         """Requests that were under way together count as one refusal."""
         if sent_at >= self.paused_at:
             pause = seconds_asked or min(max(first_pause, SHORTEST_PAUSE) * 2**self.pauses, LONGEST_WAIT)
-            if not self.pauses and url not in self.refused:  # one address may be refused at any rate
+            if not self.pauses and self.blamed[url] < MOST_BLAME:
+                self.blamed[url] += 1
                 # The pause is shared among the answers that came before it, so a rare refusal slows little.
                 interval = max(self.interval, self.slowed_interval)
                 step = min(pause / max(self.answers, 1), max(interval, 2 * SHORTEST_PAUSE))
@@ -97,11 +100,10 @@ class Host:
                 self.hold(pause)
             self.pauses, self.answers = self.pauses + 1, 0
             self.paused_at = time.monotonic()
-        self.refused.add(url)
         self.hold(seconds_asked)
 
     def speed_up(self, url: URL, sent_at: float) -> None:
-        self.refused.discard(url)
+        del self.blamed[url]
         if sent_at >= self.paused_at:
             self.pauses, self.answers = 0, self.answers + 1
             self.slowed_interval *= RECOVERY if self.slowed_interval > SHORTEST_PAUSE / 10 else 0
