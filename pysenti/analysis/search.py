@@ -8,7 +8,6 @@ from typing import Iterator, Sequence
 import numpy as np
 
 from pysenti.base.errors import PysentiError
-from pysenti.base.progress import note, progress_bar
 from pysenti.encoders.backbones import backbone_cnn
 from pysenti.encoders.encoder import Encoder
 from pysenti.encoders.text import embed_texts
@@ -39,18 +38,14 @@ def best_matches(
     """The indices and scores of the best photos, best first, and the number of unreadable ones."""
     if top < 1:
         raise PysentiError(f"top must be 1 or more, not {top}")
-    unreadable = 0
+    unreadable = len(photos)
 
     def scores() -> Iterator[tuple[int, float]]:
         nonlocal unreadable
-        with progress_bar("Searching", len(photos), "photos") as bar:
-            for index, row in enumerate(encoder.cached(photos)):
-                bar.update()
-                if isinstance(row, UnreadablePhoto):
-                    unreadable += 1
-                    note(f"Skipped {row}")
-                else:  # rows have length 1 only as nearly as the precision allows
-                    yield index, round(float(row @ query / np.sqrt((row @ row) * (query @ query))), 6)
+        for index, row in encoder.readable(photos, "Searching"):
+            unreadable -= 1
+            # Rows have length 1 only as nearly as the precision allows.
+            yield index, round(float(row @ query / np.sqrt((row @ row) * (query @ query))), 6)
 
     best = heapq.nlargest(top, scores(), key=lambda match: match[1])
     return best, unreadable

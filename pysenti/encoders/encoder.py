@@ -15,6 +15,7 @@ from xxhash import xxh3_128
 from pysenti.base.batching import batches, computed_ahead
 from pysenti.base.errors import PysentiError
 from pysenti.base.files import content_ids, fingerprint
+from pysenti.base.progress import note, progress_bar
 from pysenti.encoders.cnn import Cnn, Transform
 from pysenti.encoders.row_store import RowStore
 from pysenti.engines import Engine
@@ -105,6 +106,16 @@ class Encoder:
                         new[key] = rows[-1]
                 store.put(new)
                 yield from rows
+
+    def readable(self, photos: Sequence[Photo], title: str = "Features") -> Iterator[tuple[int, np.ndarray]]:
+        """Each readable photo's index and cached row, with a progress bar. The others are named."""
+        with progress_bar(title, len(photos), "photos") as bar:
+            for index, row in enumerate(self.cached(photos)):
+                bar.update()
+                if isinstance(row, UnreadablePhoto):
+                    note(f"Skipped {row}")
+                else:
+                    yield index, row
 
     def results(
         self,

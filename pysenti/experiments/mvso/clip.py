@@ -10,7 +10,6 @@ from typing import Any, Iterator, Sequence
 import numpy as np
 
 from pysenti.base.errors import PysentiError, about
-from pysenti.base.progress import note, progress_bar
 from pysenti.detection.bank_files import add_shipped_feelings, write_bank
 from pysenti.detection.word_bank import label_rows
 from pysenti.encoders.encoder import Encoder
@@ -27,7 +26,6 @@ from pysenti.formats.network import Network
 from pysenti.formats.prototxt import packaged_net, read_net, write_prototxt
 from pysenti.formats.records import array_record, record_key, write_records
 from pysenti.formats.schema import Message
-from pysenti.photos.decoding import UnreadablePhoto
 
 LAST_LAYER = "scores"
 WORDS_SCALE = 0.5  # of a bank from words alone, which is too sure of itself; chosen by cross-validation
@@ -79,13 +77,7 @@ def package_clip(run: RunFolder, folder: Path, **settings: Any) -> None:
 
 def photo_features(encoder: Encoder, photos: Sequence[str]) -> Iterator[tuple[str, np.ndarray]]:
     """The cache is by photo, so another split, pool or language does not encode a photo again."""
-    with progress_bar("Features", len(photos), "photos") as bar:
-        for photo, row in zip(photos, encoder.cached(photos)):
-            bar.update()
-            if isinstance(row, UnreadablePhoto):
-                note(f"Skipped {row}")
-            else:
-                yield photo, row
+    return ((photos[index], row) for index, row in encoder.readable(photos))
 
 
 def _deploy_head(net: Message) -> Message:

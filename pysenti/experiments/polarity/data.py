@@ -10,14 +10,12 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from pysenti.base.errors import PysentiError
-from pysenti.base.progress import note, progress_bar
 from pysenti.encoders.backbones import backbone_cnn
 from pysenti.encoders.encoder import Encoder
 from pysenti.engines import Engine
 from pysenti.experiments.polarity.ratings import Rating
 from pysenti.experiments.polarity.regression import RatedRows
 from pysenti.photos.copies import copy_groups
-from pysenti.photos.decoding import UnreadablePhoto
 from pysenti.photos.splits import shuffled
 
 
@@ -30,16 +28,8 @@ def rated_rows(
     ratings: Sequence[Rating], engine: Engine, scale: tuple[float, float] | None = None, weight: float = 1
 ) -> tuple[list[Rating], RatedRows]:
     """The ratings whose photos can be read, and their rows. `scale` is that of the valences."""
-    readable, features = [], []
-    rows = Encoder([backbone_cnn("clip")], None, engine).cached(rating.path for rating in ratings)
-    with progress_bar("Features", len(ratings), "photos") as bar:
-        for rating, row in zip(ratings, rows):
-            bar.update()
-            if isinstance(row, UnreadablePhoto):
-                note(f"Skipped {row}")
-            else:
-                readable.append(rating)
-                features.append(row)
+    rows = dict(Encoder([backbone_cnn("clip")], None, engine).readable([rating.path for rating in ratings]))
+    readable, features = [ratings[index] for index in rows], list(rows.values())
     if not readable:
         raise PysentiError("none of the rated photos can be read")
     valences = np.array([rating.valence for rating in readable])

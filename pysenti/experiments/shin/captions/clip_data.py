@@ -8,7 +8,6 @@ import numpy as np
 
 from pysenti.analysis.feature_file import write_features
 from pysenti.base.errors import PysentiError
-from pysenti.base.progress import note, progress_bar
 from pysenti.captioning.dataset import CaptionDataset, CaptionedPhoto
 from pysenti.captioning.memory import MEMORY
 from pysenti.encoders.encoder import Encoder
@@ -20,7 +19,6 @@ from pysenti.formats.blobs import write_weights
 from pysenti.formats.nets import find_layer
 from pysenti.formats.schema import Message
 from pysenti.models.folder import write_network
-from pysenti.photos.decoding import UnreadablePhoto
 
 WORD_DEVIATION = 0.1  # of the word vectors at the start
 
@@ -52,18 +50,11 @@ def write_clip_data(run: RunFolder, dataset: CaptionDataset, encoder: Encoder, n
 
 
 def _readable(photos: Sequence[CaptionedPhoto], encoder: Encoder) -> tuple[list[CaptionedPhoto], np.ndarray]:
-    kept, rows = [], []
-    with progress_bar("Features", len(photos), "photos") as bar:
-        for photo, row in zip(photos, encoder.cached(photo.path for photo in photos)):
-            bar.update()
-            if isinstance(row, UnreadablePhoto):
-                note(f"Skipped {row}")
-            else:
-                kept.append(photo)
-                rows.append(row)
+    rows = dict(encoder.readable([photo.path for photo in photos]))
+    kept = [photos[index] for index in rows]
     if photos and not kept:
         raise PysentiError(f"none of {len(photos):,} photos could be read")
-    return kept, np.array(rows, np.float32).reshape(len(kept), encoder.size)
+    return kept, np.array(list(rows.values()), np.float32).reshape(len(kept), encoder.size)
 
 
 def _word_vectors(meanings: np.ndarray, seed: int) -> np.ndarray:
