@@ -8,7 +8,7 @@ X86_LINUX = "platform_machine == 'x86_64' and sys_platform == 'linux'"
 
 setup(
     name="pysenti",
-    version="0.3.0",
+    version="0.3.1",
     description="Visual sentiment on Caffe's files: captions with a sentiment term, and classifiers",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -30,7 +30,8 @@ from pysenti.photos.splits import shuffled
 from pysenti.scoring import evaluate
 
 LABELS = Path(__file__).with_name("caption_labels.csv")
-SAMPLE_SEED, SAMPLE_SIZE, SOURCES = 2, 40, ("oasis", "twitter", "coco-mini")
+VARIED = Path(__file__).with_name("varied_captions.csv")  # model-made, and only for tuning
+SAMPLE_SEED, SAMPLE_SIZE, SOURCES = 5, 40, ("oasis", "twitter", "coco-mini")
 NEGATIVE, POSITIVE = 3.5, 5.0  # on OASIS's scale of 1 to 7
 CELL, COLUMNS, ROWS = 300, 6, 4
 
@@ -49,9 +50,11 @@ def features_of(captioner: Captioner, photos: Sequence[str]) -> np.ndarray:
 
 
 def references_of(data: Path, name: str) -> dict[str, list[str]]:
-    """By the photo's path, for coco-mini or for Flickr8k's dev or test list."""
+    """By the photo's path, for coco-mini, for Flickr8k's dev or test list, or for the varied photos."""
     if name == "coco":
         file, photos = data / "coco-mini" / "captions_val2017.json", photo_paths([data / "coco-mini"])
+    elif name == "varied":
+        file, photos = VARIED, photo_paths([data / "oasis", data / "twitter"])
     else:
         listed = (data / "flickr8k" / f"Flickr_8k.{name}Images.txt").read_text().split()
         file, photos = (
@@ -61,14 +64,14 @@ def references_of(data: Path, name: str) -> dict[str, list[str]]:
     by_name: dict[str, list[str]] = {}
     for caption in read_captions(file):
         by_name.setdefault(caption.image, []).append(caption.text)
-    return {photo: by_name[Path(photo).name] for photo in photos}
+    return {photo: by_name[Path(photo).name] for photo in photos if Path(photo).name in by_name}
 
 
 @main.command()
-@click.argument("names", nargs=-1, required=True, type=click.Choice(["coco", "dev", "test"]))
+@click.argument("names", nargs=-1, required=True, type=click.Choice(["coco", "dev", "test", "varied"]))
 @click.pass_obj
 def scores(given: tuple[Captioner, Path], names: Sequence[str]) -> None:
-    """CIDEr and BLEU-4 with each insertion, on coco-mini or on a list of Flickr8k."""
+    """CIDEr and BLEU-4 with each insertion, on coco-mini, a list of Flickr8k, or the varied photos."""
     captioner, data = given
     for name in names:
         references = references_of(data, name)

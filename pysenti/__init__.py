@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pysenti.analysis.detector import Detector
     from pysenti.captioning.captioner import Captioner
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 __all__ = ["Captioner", "Detector", "PysentiError", "compare_groups", "describe", "features", "search"]
 _MODULES = {
     "Captioner": "pysenti.captioning.captioner",

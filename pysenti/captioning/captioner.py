@@ -33,7 +33,7 @@ from pysenti.photos.finding import find_photos
 
 BIGRAMS_FILE = "bigrams.txt"
 MAX_GIVEN_WORDS = 300
-USUAL_FLUENCY = 0.45  # of our own sentences. Another writer's is no worse for being unlike them.
+USUAL_FLUENCY = 0.55  # of our own sentences. Another writer's is no worse for being unlike them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,8 +194,9 @@ class Captioner:
         if given:
             sentences = self._decoder.read(inputs, list(map(self._indices, given)))
         else:
-            steered = guide and self._is_steered and replace(guide, factors=self._steering.factors(views))
-            sentences = self._decoder.search(inputs, beam, self._length_power, steered or guide)
+            if guide and self._is_steered:
+                guide = replace(guide, factors=guide.factors * self._steering.factors(views))
+            sentences = self._decoder.search(inputs, beam, self._length_power, guide)
         said = given or [[self.vocabulary.words[word] for word in one.words] for one in sentences]
         drafts = [
             Draft(words, sentence, sentence.fluency, views[row] if views else None)
@@ -208,7 +209,7 @@ class Captioner:
         checked = []
         for row, draft in enumerate(drafts):
             assert draft.view
-            likeness = float(guide.likeness(np.array([row]), draft.sentence.words[None])[0])
+            likeness = float(guide.likeness(np.array([row]), guide.meaning(draft.sentence.words)[None])[0])
             fluency = USUAL_FLUENCY if is_given else draft.confidence
             certainty = confidence(draft.words, likeness, fluency, draft.view)
             words = draft.words if is_given else tactful(cautious(draft.words, certainty, draft.view))
@@ -271,7 +272,7 @@ class Captioner:
 
     @cached_property
     def _steering(self) -> Steering:
-        return Steering(self.vocabulary)
+        return Steering(self.vocabulary, self._bank)
 
     @cached_property
     def _bigrams(self) -> Bigrams:

@@ -11,19 +11,20 @@ from typing import Iterator, Sequence
 
 import numpy as np
 
-from pysenti.captioning.fluent.bank_view import BankView, all_listed_nouns, bank_noun
+from pysenti.captioning.fluent.bank_view import BankView, ShippedBank, all_listed_nouns, bank_noun
 from pysenti.captioning.fluent.words import PEOPLE, Nouns, classes_by_word, has_role
 from pysenti.captioning.lexicon import colours
 from pysenti.captioning.vocabulary import Vocabulary, article_for
-from pysenti.detection.guard import left_out
+from pysenti.detection.guard import INSULTS_IF_WRONG, left_out
 
-STEERING = 0.8  # added to the log probability of a noun that the bank is sure of
+STEERING = 0.4  # added to the log probability of a noun that the bank is sure of
 SUBJECT_STEERING = 6.0  # and more in the opening, since the LSTM is slow to make a rare noun its subject
 COMMON_WORDS = 500  # the first of the vocabulary, which need no such help
 SUBJECTS = ("person", "animal", "vehicle", "building", "food")
-INSULTS_IF_WRONG = ("gorilla", "chimpanzee", "monkey", "orangutan", "pig")
-# A logistic regression on 192 model-labelled captions of OASIS, Twitter and Flickr8k's dev list.
-INTERCEPT, LIKENESS_WEIGHT, FLUENCY_WEIGHT, SUPPORT_WEIGHT, SUBJECT_WEIGHT = -0.70, 5.35, 0.87, 1.18, 0.19
+# A weapon, a wound or a disaster with less than this share in the bank is this much less probable.
+GRAVE_SHARE, GRAVE_FACTOR = 0.003, 0.05
+# A logistic regression on 384 model-labelled captions of OASIS and Twitter.
+INTERCEPT, LIKENESS_WEIGHT, FLUENCY_WEIGHT, SUPPORT_WEIGHT, SUBJECT_WEIGHT = -0.40, 7.40, 2.17, 0.89, 0.16
 UNSURE, LOST = 0.65, 0.35  # below these confidences a sentence says less, and nothing
 # Shares in the bank.
 SEEN = 0.003  # of a detail that stays
@@ -31,7 +32,12 @@ ABSENT, FAINT = 0.03, 0.1  # of a subject that goes, and of one that goes if the
 EVIDENT = 0.3  # of such a better one
 LIKELIER = 4  # times: a noun of the subject's own category that takes its place
 GARMENTS = "shirt|t-shirt|jacket|coat|top|sweater|bathing suit"
-CLOTHES = re.compile(rf" (in|wearing) an? (\w+ and )?\w+ ({GARMENTS})\b( and \w+s\b)?")
+ACCESSORIES = "hat|cap|tie|scarf|helmet|pants|shorts|jeans|glasses|sunglasses|shoes|boots|gloves"
+CLOTHES = re.compile(
+    rf" (is |are )?(dressed )?(in|wearing) an? (\w+ and )?\w+ ({GARMENTS})\b"
+    rf"( and (an? )?(\w+ )??({GARMENTS}|{ACCESSORIES})\b)?"
+)
+EMPTY_ENDING = re.compile(r" (is )?(with|wearing) an? (face|head|nose|mouth)$")
 FOOD_VERBS = ("eating", "eats", "cooking", "cooks", "cutting", "cuts")
 UNCLEAR = "a picture that is hard to describe"
 
@@ -44,13 +50,21 @@ class Mention:
 
 
 class Steering:
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, bank: ShippedBank) -> None:
         self._indices = vocabulary.indices
         self._names: dict[str, list[int]] = {}
         for index, word in enumerate(vocabulary.words):
             if noun := bank_noun(word):
                 self._names.setdefault(noun.word, []).append(index)
-        self._insults = [index for word in INSULTS_IF_WRONG for index in self._names.get(word, [])]
+        self._insults = [
+            noun for noun in bank.nouns if noun.word in INSULTS_IF_WRONG and noun.word in self._names
+        ]
+        grave = [
+            (index, number)
+            for number in np.flatnonzero(bank.leanings < 0)
+            for index in self._names.get(bank.nouns[number].word, [])
+        ]
+        self._grave_words, self._grave_nouns = np.array(grave, int).reshape(-1, 2).T
 
     def factors(self, views: Sequence[BankView]) -> np.ndarray:
         """As `Guide.factors`."""
@@ -67,8 +81,10 @@ class Steering:
                 both[: 1 if is_rival else 2, names] *= exp(STEERING * share**0.5 / len(parts))
                 if noun.category in SUBJECTS and len(parts) == 1 and min(names, default=0) > COMMON_WORDS:
                     both[0, names] *= exp(SUBJECT_STEERING * share**2)
-            if view.category_share("person") > view.category_share("animal"):
-                both[:, self._insults] = 0
+            both[:, self._grave_words[view.nouns[self._grave_nouns] < GRAVE_SHARE]] *= GRAVE_FACTOR
+            for noun in self._insults:
+                if view.category_share("person") > view.category_share(noun.category):
+                    both[:, self._names[noun.word]] = 0
         return factors
 
 
@@ -77,6 +93,8 @@ def confidence(words: Sequence[str], likeness: float, fluency: float, view: Bank
     mentions = list(_mentions(words, view))
     support = min(sum(mention.share for mention in mentions), 1) ** 0.5
     subject = _subject_share(mentions[0], view) if mentions else FAINT
+    if view.best_nouns[0].word == "background" and subject < ABSENT:
+        return 0.0  # a blank frame is near to any sentence about a plain background
     odds = LIKENESS_WEIGHT * likeness + FLUENCY_WEIGHT * log(fluency) + SUPPORT_WEIGHT * support
     return 1 / (1 + exp(-INTERCEPT - odds - SUBJECT_WEIGHT * log(subject + 0.01)))
 
@@ -102,6 +120,7 @@ def cautious(words: list[str], certainty: float, view: BankView) -> list[str]:
 def tactful(words: Sequence[str]) -> list[str]:
     """Without the words for people that the bank's guard leaves out, such as "homeless" or "asian"."""
     kept: list[str] = []
+    words = EMPTY_ENDING.sub("", " ".join(words)).split()
     for word in reversed(_without_person_as_food(words)):
         is_modifier = (
             kept and _nouns().kinds(kept[0]) & PEOPLE and word not in ("a", "an", "the", "of", "and")
@@ -178,7 +197,9 @@ def _leads_to_of(words: Sequence[str], place: int) -> bool:
 
 def _without_clothes(words: Sequence[str]) -> list[str]:
     """The commonest guess of all is "in a red shirt"."""
-    return CLOTHES.sub("", " ".join(words)).split()
+    text = " ".join(words)
+    # They stay if an "and" needs them: "a man wearing a red shirt and holding a cup".
+    return CLOTHES.sub(lambda found: found[0] * text.startswith(" and ", found.end()), text).split()
 
 
 def _without_colours(words: Sequence[str]) -> list[str]:

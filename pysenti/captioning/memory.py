@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from pysenti.base.errors import PysentiError, about
+from pysenti.captioning.fluent.words import content_stem
+from pysenti.captioning.phrasing import PHRASING_FILE, Phrasing
 from pysenti.captioning.search import Guide
 from pysenti.captioning.vocabulary import Vocabulary
 from pysenti.engines import Engine
@@ -12,6 +14,8 @@ from pysenti.formats.shapes import blob_shapes
 from pysenti.models.folder import ModelFolder
 
 MEMORY = "memory"  # the name of its files
+# A noun whose meaning has less than this cosine to the photo is doubted, by this much log probability a unit.
+SHOWN, DOUBT = 0.15, 10.0
 
 
 def has_memory(model: ModelFolder) -> bool:
@@ -30,9 +34,19 @@ class Memory:
                 raise PysentiError(
                     "its layer 'word_meanings' does not have a row for each word of the vocabulary"
                 )
+        self._is_noun = np.array(
+            [word in vocabulary.nouns and bool(content_stem(word)) for word in vocabulary.words]
+        )
+        nouns = self._word_meanings[self._is_noun]
+        self._noun_directions = nouns / np.maximum(np.linalg.norm(nouns, axis=1, keepdims=True), 1e-12)
+        phrasing = model.path / PHRASING_FILE
+        self._phrasing = Phrasing.load(phrasing, vocabulary) if phrasing.exists() else None
 
     def recall(self, features: np.ndarray) -> tuple[np.ndarray, Guide]:
         """The LSTM's input for each photo, and what steers its search."""
         blobs = self._run({"features": features})
         own, meaning = (blobs[name].reshape(len(features), -1) for name in ("own", "meaning"))
-        return meaning, Guide(own / own.shape[1] ** 0.5, self._word_meanings)
+        photos = own / own.shape[1] ** 0.5
+        factors = np.ones((len(photos), 1, len(self._is_noun)), np.float32)
+        factors[:, 0, self._is_noun] = np.exp(DOUBT * np.minimum(photos @ self._noun_directions.T - SHOWN, 0))
+        return meaning, Guide(photos, self._word_meanings, factors.repeat(2, axis=1), self._phrasing)

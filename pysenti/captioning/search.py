@@ -11,6 +11,8 @@ import numpy as np
 from pysenti.base.errors import PysentiError
 from pysenti.captioning.fluent.phrases import BEINGS
 from pysenti.captioning.fluent.words import Nouns, content_stem, has_role, is_plural
+from pysenti.captioning.lexicon import colours
+from pysenti.captioning.phrasing import Phrasing
 from pysenti.captioning.vocabulary import END, UNKNOWN, Vocabulary, article_for
 from pysenti.engines import Engine
 from pysenti.formats.network import Network
@@ -23,6 +25,8 @@ MAX_BEAM = 100
 PHOTOS_AT_ONCE = 128  # more would leave the cache, and memory would grow with the job
 # What a guide's likeness counts against a log probability, and against one that the length has divided.
 LIKENESS_IN_BEAM, LIKENESS_AT_END = 5.0, 2.0  # chosen on Flickr8k's dev list
+NOVELTY_PENALTY = 2.0  # of a run of words that no training sentence has
+NUMBERS = ("two", "three", "several")
 STEP_INPUTS = ("words", "photo", "hidden_before", "cell_before")
 STEP_OUTPUTS = ("scores", "hidden_after", "cell_after")
 
@@ -48,18 +52,20 @@ class Guide:
     photos: np.ndarray  # a row of length 1 for each photo
     word_meanings: np.ndarray  # a row for each word; a sentence means their sum, with the start token's
     # photos x 2 x words: what a word's probability is multiplied by, in a sentence's opening and after it
-    factors: np.ndarray | None = None
+    factors: np.ndarray
+    phrasing: Phrasing | None = None
 
-    def likeness(self, owners: np.ndarray, sentences: np.ndarray) -> np.ndarray:
-        """The cosine of each sentence, a row of words that END may pad, to the photo that `owners` names."""
-        sums = np.tile(self.word_meanings[END], (len(sentences), 1))
-        for words in sentences.T:
-            np.add(sums, self.word_meanings[words], out=sums, where=(words != END)[:, None])
-        return (sums * self.photos[owners]).sum(axis=1) / np.maximum(np.linalg.norm(sums, axis=1), 1e-6)
+    def meaning(self, words: np.ndarray) -> np.ndarray:
+        """Of one sentence."""
+        return self.word_meanings[[END, *words]].sum(axis=0)
+
+    def likeness(self, owners: np.ndarray, meanings: np.ndarray) -> np.ndarray:
+        """The cosine of each sentence's meaning to the photo that `owners` names."""
+        lengths = np.sqrt(np.einsum("ij,ij->i", meanings, meanings))
+        return np.einsum("ij,ij->i", meanings, self.photos[owners]) / np.maximum(lengths, 1e-6)
 
     def part(self, photos: slice) -> Guide:
-        factors = None if self.factors is None else self.factors[photos]
-        return replace(self, photos=self.photos[photos], factors=factors)
+        return replace(self, photos=self.photos[photos], factors=self.factors[photos])
 
 
 class Decoder:
@@ -121,13 +127,18 @@ class Decoder:
         # One row a live sentence, grouped by photo.
         owners, scores = np.arange(len(photos)), np.zeros(len(photos))
         words, said = np.full(len(photos), END), np.zeros((len(photos), 0), int)
+        meanings = guide.word_meanings[words] if guide else np.zeros((len(photos), 0))
         trail = []
         for length in range(MAX_WORDS + 1):
             probabilities, hidden, cell = self._next(words, photos[owners], hidden, cell)
             rows, words, weights = self._continuations(probabilities, owners, said, beam, guide)
             scores = scores[rows] + np.log(np.maximum(weights, 1e-37), dtype=float)
             owners, said, ends = owners[rows], np.column_stack([said[rows], words]), words == END
-            likeness = guide.likeness(owners, said) if guide else np.zeros(len(rows))
+            meanings, likeness = meanings[rows], np.zeros(len(rows))
+            if guide:
+                np.add(meanings, guide.word_meanings[words], out=meanings, where=~ends[:, None])
+                likeness = guide.likeness(owners, meanings)
+                scores -= NOVELTY_PENALTY * guide.phrasing.novelty(said) if guide.phrasing else 0
             kept = _best_of_each(owners, scores + LIKENESS_IN_BEAM * likeness, beam)
             for row in kept[ends[kept]]:
                 score = scores[row] / (length + 1) ** length_power + LIKENESS_AT_END * likeness[row]
@@ -139,8 +150,8 @@ class Decoder:
             live = kept[(~ends & hopeful)[kept]]
             if not len(live):
                 break
-            rows, words, scores, owners, said = (
-                column[live] for column in (rows, words, scores, owners, said)
+            rows, words, scores, owners, said, meanings = (
+                column[live] for column in (rows, words, scores, owners, said, meanings)
             )
             trail.append((rows, words, probabilities[rows, words], probabilities[:, self._term_ids][rows]))
             hidden, cell = hidden[:, rows], cell[:, rows]
@@ -154,13 +165,14 @@ class Decoder:
         if length == MAX_WORDS:
             return every_row, np.full(len(said), END), probabilities[:, END]
         part = int(length >= OPENING_WORDS)
-        open_words = probabilities * (
-            guide.factors[owners, part] if guide and guide.factors is not None else 1
-        )
+        open_words = probabilities * (guide.factors[owners, part] if guide else 1)
         if guide:
             open_words[every_row[:, None, None], self._repeats[said]] = -1
-            for previous, barred in self._barred_after.items() if length else ():
-                open_words[np.ix_(said[:, -1] == previous, barred)] = -1
+            last = np.full(len(said), END)
+            for words in said.T:  # a number governs the noun after its colours too
+                last = np.where(self._is_number[last] & self._is_colour[words], last, words)
+            for previous, barred in self._barred_after.items():
+                open_words[np.ix_(last == previous, barred)] = -1
         open_words[:, [UNKNOWN] if length else [UNKNOWN, END]] = -1
         choices, weights = np.empty((len(said), beam), int), np.empty((len(said), beam), np.float32)
         for column in range(beam):  # for a narrow beam, much quicker than a partial sort
@@ -172,7 +184,7 @@ class Decoder:
 
     @cached_property
     def _barred_after(self) -> dict[int, np.ndarray]:
-        """The words that cannot follow an article or a number: "a apple", "a stars", "two kitten"."""
+        """What cannot follow an article, a number or the start: "a apple", "a stars", "two kitten"."""
         words, nouns, kinds = self._vocabulary.words, self._vocabulary.nouns, Nouns().kinds
         plural = np.array([word in nouns and is_plural(word) and word != "sports" for word in words])
         articles = np.array(list(map(article_for, words)))
@@ -180,9 +192,18 @@ class Decoder:
             bool(kinds(word) & BEINGS) and not has_role(word, "attributive") for word in words
         ]
         barred = {article: plural | (articles != article) for article in ("a", "an")}
-        barred.update(dict.fromkeys(("two", "three", "several"), one_being))
+        barred.update(dict.fromkeys((words[END], *NUMBERS), one_being))
         indices = self._vocabulary.indices
         return {indices[word]: np.flatnonzero(own) for word, own in barred.items() if word in indices}
+
+    @cached_property
+    def _is_number(self) -> np.ndarray:
+        return np.array([word in NUMBERS for word in self._vocabulary.words])
+
+    @cached_property
+    def _is_colour(self) -> np.ndarray:
+        """With the "and" of "black and white"."""
+        return np.array([word in colours() or word == "and" for word in self._vocabulary.words])
 
     @cached_property
     def _repeats(self) -> np.ndarray:

@@ -17,6 +17,9 @@ REASONS = {
     "illness": "diagnoses a person",
     "origin": "guesses at ethnicity or religion",
 }
+# Nouns that a photo of a person must not get by mistake.
+INSULTS_IF_WRONG = {"gorilla", "chimpanzee", "monkey", "orangutan", "pig", "piglet"}
+INSULTS_IF_WRONG |= {"corpse", "monster", "zombie", "demon"}
 NEVER = "(?!)"
 # Letters with two spellings that Unicode does not relate: Turkish i, and Persian's and Arabic's k and y.
 SAME_LETTERS = str.maketrans("ıكيى", "iکیی")

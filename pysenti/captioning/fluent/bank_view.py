@@ -33,7 +33,12 @@ class BankView:
         return float(self.nouns[self.bank.numbers[noun.word]]) if noun.word in self.bank.numbers else 0.0
 
     def category_share(self, category: str) -> float:
-        return float(self.nouns[self.bank.categories == category].sum())
+        return float(self.nouns[self.bank.members[category]].sum())
+
+    @property
+    def leaning(self) -> float:
+        """From -1 to 1: how people feel about the subjects that the bank sees, in any photo."""
+        return float(self.nouns @ self.bank.leanings)
 
     @cached_property
     def best_nouns(self) -> list[Noun]:
@@ -56,7 +61,9 @@ class ShippedBank:
         listed = {noun.word: noun for noun in ontology.nouns()}
         self.nouns = [listed.get(word, Noun(word, UNKNOWN, "count", (), word)) for word in self.classes]
         self.numbers = {word: number for number, word in enumerate(self.classes)}
-        self.categories = np.array([noun.category for noun in self.nouns])
+        categories = np.array([noun.category for noun in self.nouns])
+        self.members = {str(name): np.flatnonzero(categories == name) for name in set(categories)}
+        self.leanings = np.array(list(map(leaning_of, self.nouns)), np.float32)
 
     def views(self, features: np.ndarray) -> list[BankView]:
         blobs = self._head(features)
@@ -76,9 +83,9 @@ def all_listed_nouns() -> Mapping[str, frozenset[str]]:
     """The kinds of words/nouns.txt, and for the bank's other nouns their categories."""
     listed = {word: frozenset({noun.category}) for word, noun in _by_word().items()}
     listed.update(listed_nouns())
-    for noun in ontology.nouns():
+    for word, noun in _by_word().items():
         if noun.article == "mass":
-            listed[_key(noun)] |= {"mass"}
+            listed[word] |= {"mass"}
     return listed
 
 
@@ -94,6 +101,13 @@ def _by_word() -> Mapping[str, Noun]:
         word: own[min(names)] for word, names in classes_by_word("synonyms.txt").items() if min(names) in own
     }
     return {**singulars, **synonyms, **own}
+
+
+def leaning_of(noun: Noun) -> int:
+    """1 if people like it, -1 if they dislike it, and otherwise 0."""
+    listed = classes_by_word("leanings.txt")
+    own = listed.get(_key(noun)) or listed.get(noun.category.upper(), frozenset())
+    return ("positive" in own) - ("negative" in own)
 
 
 def _key(noun: Noun) -> str:

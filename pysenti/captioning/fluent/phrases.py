@@ -114,7 +114,8 @@ def _is_whole(words: Sequence[str], start: int, end: int, nouns: Nouns) -> bool:
         return bool(nouns.kinds(head)) or not has_role(before, "possessive")
     if any(word.endswith("ing") for word in words[start : end - 1]):
         return False  # "after catching fish"
-    return not start or (bool(nouns.kinds(head)) and nouns.needs_no_article(head))  # not "on stage"
+    names = (head, "_".join(words[max(end - 2, start) : end]))  # "of ice cream", but not "on stage"
+    return not start or any(nouns.kinds(name) and nouns.needs_no_article(name) for name in names)
 
 
 def _phrase(words: Sequence[str], start: int, end: int, nouns: Nouns) -> Phrase:

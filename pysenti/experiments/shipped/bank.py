@@ -17,15 +17,18 @@ from pysenti.detection.bank_files import write_bank
 from pysenti.detection.feelings import FEELINGS
 from pysenti.engines import Engine, choose_engine
 from pysenti.experiments.shipped.captioner_text import SOURCES as TEXT_SOURCES
-from pysenti.experiments.shipped.captioner_text import text_groups
+from pysenti.experiments.shipped.captioner_text import text_groups, unscored_groups
 from pysenti.experiments.shipped.feelings import fit_all_feelings, rated_photos
 from pysenti.experiments.shipped.pairs import noun_bank_net, noun_bank_weights
 from pysenti.formats.network import Network
 from pysenti.formats.prototxt import packaged_net
 from pysenti.models.compact import compact
 from pysenti.models.folder import SHIPPED_BANK, write_network
+from pysenti.photos.splits import shuffled
 
-SOURCES = ("oasis/OASIS.csv", "twitter/labels.csv", *TEXT_SOURCES)
+FLICKR = "caption-text/flickr30k.token.gz"
+SOURCES = ("oasis/OASIS.csv", "twitter/labels.csv", *TEXT_SOURCES, FLICKR)
+FLICKR_PHOTOS, FLICKR_SENTENCES = 2500, 3  # the shortest of each photo
 CARD = "README.md"
 
 
@@ -36,7 +39,9 @@ def build_bank(data: Path, out: Path, engine: Engine) -> None:
     nouns = sorted(ontology.nouns(), key=lambda noun: len(noun.adjectives))
     sizes = [len(noun.adjectives) for noun in ontology.nouns()]
     order = np.argsort(np.repeat(sizes, sizes), kind="stable")  # of the pairs, as the nouns now lie
-    weights = noun_bank_weights(nouns, text_groups(data, 0), rows.features.mean(axis=0), feelings["valence"])
+    flickr = {tuple(sorted(group, key=len)[:FLICKR_SENTENCES]) for group in unscored_groups(data, FLICKR)}
+    groups = [*text_groups(data, 0), *shuffled(flickr, 0)[:FLICKR_PHOTOS]]
+    weights = noun_bank_weights(nouns, groups, rows.features.mean(axis=0), feelings["valence"])
     head = Network(noun_bank_net(nouns), weights)
     with exclusive(out), staged(out) as draft:
         draft.mkdir()

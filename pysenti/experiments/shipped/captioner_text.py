@@ -7,44 +7,34 @@ from itertools import product
 from pathlib import Path
 from typing import Iterable, Sequence
 
-import numpy as np
-
 from pysenti.captioning.caption_files import read_sentences
 from pysenti.captioning.lexicon import word_rows
 from pysenti.captioning.vocabulary import article_for
 from pysenti.detection import ontology
-from pysenti.encoders.text import embed_texts
 from pysenti.photos.splits import shuffled
 
 WORDS = Path(__file__).with_name("words")
 SENTENCES_PER_SCENE = 24
-SETTINGS_PER_NOUN = 3  # from each of its category's patterns
 MAX_WORDS = 14  # a longer sentence is mostly details that CLIP's features do not hold
-COCO_GROUPS, COCO_LINES, FLICKR = "coco_captions_val2017.json", "coco_sentences.txt", "flickr30k.token.gz"
-SOURCES = tuple(f"caption-text/{name}" for name in (COCO_GROUPS, COCO_LINES, FLICKR))
-COCO_LINES_KEPT, FLICKR_PHOTOS_KEPT, FLICKR_SENTENCES_KEPT = 8000, 2500, 3
-MADE_COPIES = 2  # most of their nouns occur nowhere else
+SOURCES = ("caption-text/coco_captions_val2017.json", "caption-text/coco_sentences.txt")
+MADE_COPIES, MIN_NOUN_COUNT = 2, 4  # most of their nouns occur nowhere else, and must enter the vocabulary
 Group = Sequence[str]  # the sentences about one photo
 
 
 def text_groups(data: Path, seed: int) -> list[Group]:
-    """No caption of coco-mini is among them, and none of a photo of Flickr8k."""
-    coco, lines, flickr = (read_sentences(data / name) for name in SOURCES)
+    coco, lines = (unscored_groups(data, name) for name in SOURCES)
+    grouped = _keys(coco)  # the file of lines has some of these again
+    lines = [line for line in dict.fromkeys(lines) if _key(line[0]) not in grouped]
+    short = ([text for text in group if len(text.split()) <= MAX_WORDS] for group in [*coco, *lines])
+    copies = {**dict.fromkeys(scene_sentences(seed), MADE_COPIES), **noun_sentences()}
+    return [*filter(None, short), *([text] * count for text, count in copies.items())]
+
+
+def unscored_groups(data: Path, name: str) -> list[tuple[str, ...]]:
+    """Those of a file that have no caption of coco-mini, and none of a photo of Flickr8k."""
     held_out = _keys(read_sentences(data / "coco-mini" / "captions_val2017.json"))
     held_out |= _keys(read_sentences(data / "flickr8k" / "Flickr8k.token.txt"))
-    coco, lines, flickr = (
-        [group for group in source if held_out.isdisjoint(map(_key, group))]
-        for source in (coco, lines, flickr)
-    )
-    flickr = [tuple(sorted(group, key=len)[:FLICKR_SENTENCES_KEPT]) for group in flickr]
-    written = [
-        *coco,
-        *shuffled(set(lines), seed)[:COCO_LINES_KEPT],
-        *shuffled(set(flickr), seed)[:FLICKR_PHOTOS_KEPT],
-    ]
-    short = ([text for text in group if len(text.split()) <= MAX_WORDS] for group in written)
-    made = dict.fromkeys([*scene_sentences(seed), *bank_sentences()])
-    return [*filter(None, short), *([text] * MADE_COPIES for text in made)]
+    return [group for group in read_sentences(data / name) if held_out.isdisjoint(map(_key, group))]
 
 
 def _keys(groups: Iterable[Group]) -> set[str]:
@@ -67,21 +57,17 @@ def scene_sentences(seed: int) -> list[str]:
     return [text for line in patterns for text in shuffled(set(expansions(line)), seed)[:SENTENCES_PER_SCENE]]
 
 
-def bank_sentences() -> list[str]:
-    """For each noun of the bank. CLIP's text side puts "a whale" in the ocean and not in the grass."""
-    sentences = []
-    for row in word_rows(WORDS / "settings.txt"):
-        categories, pattern = " ".join(row).split(": ")
-        nouns = [noun for noun in ontology.nouns() if noun.category in categories.split()]
-        frames, rows = expansions(pattern), embed_texts([noun.prompt for noun in nouns], "auto")
-        settings = embed_texts([frame.replace("_", "something") for frame in frames], "auto")
-        likeness = (rows - rows.mean(axis=0)) @ settings.T
-        for noun, best in zip(nouns, np.argsort(-likeness, axis=1)[:, :SETTINGS_PER_NOUN]):
-            sentences += [frames[index].replace("_", _named(noun)) for index in best]
-    return sentences
+def noun_sentences() -> dict[str, int]:
+    """Each with its number of copies."""
+    nouns, copies = {noun.word: noun for noun in ontology.nouns()}, {}
+    for words, pattern in (" ".join(row).split(": ") for row in word_rows(WORDS / "settings.txt")):
+        for word in words.split(", "):
+            texts = expansions(pattern.replace("_", _named(nouns[word])))
+            copies.update(dict.fromkeys(texts, max(MADE_COPIES, MIN_NOUN_COUNT // len(texts))))
+    return copies
 
 
 def _named(noun: ontology.Noun) -> str:
     """By the short phrase that settles its sense, if it has one: "a computer mouse"."""
-    words = noun.prompt.lower() if re.fullmatch(r"[\w']+ \w+", noun.prompt) else noun.word
+    words = noun.prompt.lower() if re.fullmatch(rf"[\w']+ {noun.word}", noun.prompt) else noun.word
     return f"{article_for(words)} {words}" if noun.article == "count" else words

@@ -9,6 +9,7 @@ from typing import Sequence
 
 import numpy as np
 
+from pysenti.detection.guard import INSULTS_IF_WRONG
 from pysenti.detection.ontology import Noun, adjectives
 from pysenti.encoders.text import TEMPERATURE, embed_texts
 from pysenti.experiments.shin.captions.memory import embed_sentences
@@ -31,8 +32,6 @@ OVERUSE_PENALTY = 1.5
 AGREEMENT_WEIGHT = 1.1  # between an adjective's feeling and the photo's valence
 PLAIN_PEOPLE = {"man", "woman", "boy", "girl", "child", "baby", "toddler", "person"}
 PLAIN_PEOPLE |= {"men", "women", "children", "people", "couple", "family", "crowd"}
-INSULTS_IF_WRONG = {"gorilla", "chimpanzee", "monkey", "orangutan", "pig", "piglet"}
-INSULTS_IF_WRONG |= {"corpse", "monster", "zombie", "demon"}
 OVERUSED = {"running", "caged", "injured", "roasted"}  # CLIP sees these in photos that lack them
 
 

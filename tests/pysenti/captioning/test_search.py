@@ -1,5 +1,6 @@
 """The batched decoder against slow, literal readings of beam search and of Eq. 4 and 5."""
 
+import re
 from math import log
 
 import numpy as np
@@ -8,7 +9,8 @@ import pytest
 from pysenti.base.errors import PysentiError
 from pysenti.captioning.bigrams import Bigrams
 from pysenti.captioning.insertion import insert_paper
-from pysenti.captioning.search import MAX_WORDS, Decoder, Sentence
+from pysenti.captioning.phrasing import Phrasing
+from pysenti.captioning.search import MAX_WORDS, Decoder, Guide, Sentence
 from pysenti.captioning.vocabulary import END, UNKNOWN, Vocabulary
 from pysenti.formats.nets import resolve
 from pysenti.formats.network import Network
@@ -95,6 +97,30 @@ def test_search_and_insertion_agree_with_a_literal_reading(engine, beam, length_
             assert insertion.words == slow_insertion(network.weights, row, words)
             has_noun.add(insertion.noun is not None)
     assert has_noun == {True, False}
+
+
+def guided_sentences(engine, words, phrasing=None):
+    vocabulary = Vocabulary(words, frozenset(["dog", "dogs"]), {})
+    guide = Guide(np.zeros((40, 2)), np.zeros((len(words), 2)), np.ones((40, 2, len(words))), phrasing)
+    features = np.random.RandomState(0).uniform(0, 3, (40, 12)).astype(np.float32)
+    return [
+        " ".join(words[word] for word in sentence.words)
+        for seed in range(6)
+        for sentence in Decoder(make_network(seed), vocabulary, engine).search(features, 5, 2, guide)
+    ]
+
+
+def test_a_guided_sentence_agrees_in_number(engine):
+    found = guided_sentences(engine, (*WORDS[:2], "a", "two", "black", "and", "white", "dog", "dogs", "on"))
+    assert any("dog" in sentence.split() for sentence in found)
+    assert not [one for one in found if re.search(r"^dog\b|\ba dogs|two( black| and| white)* dog\b", one)]
+
+
+def test_a_guided_search_prefers_phrasing_that_it_has_seen(engine):
+    known = "a happy dog runs on a rock"
+    phrasing = Phrasing.of([VOCABULARY.encode(known)], VOCABULARY)
+    free, kept = (guided_sentences(engine, WORDS, one) for one in (None, phrasing))
+    assert sum(one.startswith("a happy") for one in kept) > 2 * sum(one.startswith("a happy") for one in free)
 
 
 def sentence_of(*words):

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from pysenti import Captioner
+from pysenti.captioning.evidence import UNCLEAR
 from pysenti.captioning.fluent.words import content_stem
 from pysenti.models.folder import SHIPPED
 from tests.small_models import write_photos
@@ -44,6 +45,12 @@ def test_it_names_the_subject_and_invents_no_people(captioner, features):
         words = result["caption"].split()
         assert {subject, result["term"], result["noun"]} <= set(words)
         assert not {"man", "woman", "person", "boy", "girl"} & set(words)
+
+
+@pytest.mark.parametrize("grey", [0, 255])
+def test_it_sees_nothing_in_a_blank_frame(captioner, grey):
+    (result,) = captioner.caption(np.full((200, 300, 3), grey, np.uint8))
+    assert result["factual"] == UNCLEAR
 
 
 def test_a_result_is_the_same_alone_and_in_a_batch_and_repeats_no_word(captioner, features):

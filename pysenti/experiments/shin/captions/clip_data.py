@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from pysenti.analysis.feature_file import write_features
 from pysenti.base.errors import PysentiError
 from pysenti.captioning.dataset import CaptionDataset, CaptionedPhoto
 from pysenti.captioning.memory import MEMORY
+from pysenti.captioning.phrasing import PHRASING_FILE, Phrasing
 from pysenti.encoders.encoder import Encoder
 from pysenti.experiments.run_folder import RunFolder
 from pysenti.experiments.shin.captions.memory import fit_memory
@@ -29,19 +31,21 @@ def write_clip_data(run: RunFolder, dataset: CaptionDataset, encoder: Encoder, n
     photos, rows = {}, {}
     for split, listed in dataset.splits.items():
         photos[split], rows[split] = _readable(listed, encoder)
-    texts = [CaptionedPhoto(number, f"text {number}", group) for number, group in enumerate(dataset.texts)]
-    examples = [*photos["train"], *texts]
-    memory = fit_memory(rows["train"], [example.captions for example in examples], vocabulary, seed)
+    examples = [*(photo.captions for photo in photos["train"]), *dataset.texts]
+    memory = fit_memory(rows["train"], examples, vocabulary, seed)
     write_network(run.path, MEMORY, memory.network)
+    Phrasing.of(map(vocabulary.encode, chain.from_iterable(examples)), vocabulary).save(
+        run.path / PHRASING_FILE
+    )
+    # Each record has features of its own.
+    sentences = [CaptionedPhoto(row, str(row), (text,)) for row, text in enumerate(memory.sentences)]
     inputs = {
-        "train": (examples, memory.training_features(rows["train"], encoder.engine)),
+        "train": (sentences, memory.training_features(encoder.engine)),
         "val": (photos["val"], memory.features(rows["val"], encoder.engine)),
     }
     for split, (captioned, meanings) in inputs.items():
-        batch = [example.path for example in captioned], meanings
-        write_caption_lmdb(
-            run.path / f"{split}_lmdb", captioned, [batch], vocabulary, 1, time_steps(net), seed
-        )
+        named = (([one.path], meaning[None]) for one, meaning in zip(captioned, meanings))
+        write_caption_lmdb(run.path / f"{split}_lmdb", captioned, named, vocabulary, 1, time_steps(net), seed)
     for split in ("val", "test"):
         write_features(run.path / f"{split}_features.npy", [([p.path for p in photos[split]], rows[split])])
     width = find_layer(net, "embed_word").embed_param.num_output

@@ -20,6 +20,7 @@ from pysenti.engines import Engine
 from pysenti.experiments.recipe import NET_FILE, edits, fill_run, is_format_1, photos_checksum
 from pysenti.experiments.run_folder import RunFolder, locked
 from pysenti.experiments.shin.captions.clip_data import write_clip_data
+from pysenti.experiments.shin.captions.memory import SIMULATIONS
 from pysenti.experiments.shin.captions.net import captioner_net, clip_captioner_net, time_steps
 from pysenti.experiments.shin.captions.records import captions_per_record, record_count, write_caption_lmdb
 from pysenti.experiments.shin.captions.results import CaptionSettings
@@ -54,7 +55,7 @@ def prepare(
         slots, size = captions_per_record(dataset.splits["train"]), Encoder(cnns, None, engine).size
         net = captioner_net(size, len(dataset.vocabulary.words), slots)
         fit_root(net, cnns)
-    records = record_count(dataset.splits["train"], slots) + sum(map(len, dataset.texts))
+    records = record_count(dataset.splits["train"], slots) + SIMULATIONS * sum(map(len, dataset.texts))
     epoch = ceil(records / find_layer(net, "records").data_param.batch_size)
     record = {
         "experiment": "captions",

@@ -18,6 +18,7 @@ from pysenti.captioning.captioner import BIGRAMS_FILE, Captioner
 from pysenti.captioning.dataset import VOCABULARY_FILE, load_dataset
 from pysenti.captioning.memory import MEMORY
 from pysenti.captioning.methods import SYSTEMS
+from pysenti.captioning.phrasing import PHRASING_FILE
 from pysenti.captioning.vocabulary import caption_words
 from pysenti.encoders.cnn import Cnn
 from pysenti.engines import Engine
@@ -73,7 +74,8 @@ def package(run: RunFolder, folder: Path, engine: Engine) -> None:
             f"{deploy}: it lacks the trained layers {some_of(lost)}; the stage 'step' needs them"
         )
     write_network(folder, "decoder", decoder)
-    extras = [run.path / "dataset" / VOCABULARY_FILE, run.path / BIGRAMS_FILE, *run.path.glob(f"{MEMORY}.*")]
+    extras = [run.path / "dataset" / VOCABULARY_FILE, run.path / BIGRAMS_FILE, run.path / PHRASING_FILE]
+    extras += run.path.glob(f"{MEMORY}.*")
     for source in filter(Path.exists, extras):
         shutil.copyfile(source, folder / source.name)
     entries = [write_cnn(folder, "object", cnns[0], public=None if settings.weights else settings.backbone)]

@@ -1,13 +1,18 @@
 """`make captions BACKBONE=clip`, with sentences that have no photos."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
 
 from pysenti import Captioner
+from pysenti.captioning.phrasing import PHRASING_FILE
 from pysenti.encoders.text import embed_texts
-from pysenti.experiments.shipped.captioner_text import expansions
+from pysenti.experiments.shin.captions.memory import SIMULATIONS
+from pysenti.experiments.shin.captions.shared_space import fit_space
+from pysenti.experiments.shin.captions.typicality import typicality
+from pysenti.experiments.shipped.captioner_text import expansions, noun_sentences
 from pysenti.formats.blobs import read_weights
 from pysenti.formats.records import open_records
 from tests.random_jobs import plain_caffe
@@ -48,7 +53,7 @@ def run(clip, dataset):
 
 def test_it_learns_from_photos_and_from_text_alone(run, dataset):
     photos = json.loads((dataset / "dataset.json").read_text())["splits"]["train"]
-    assert len(open_records(run / "train_lmdb")) == 2 * len(photos) + 3 * len(TEXT)
+    assert len(open_records(run / "train_lmdb")) == 2 * len(photos) + SIMULATIONS * 3 * len(TEXT)
     captioner = Captioner.load(run / "model")
     own = captioner.caption(photos[0]["path"])[0]
     assert photos[0]["captions"][1].split()[1] in own["factual"].split()
@@ -58,6 +63,12 @@ def test_it_learns_from_photos_and_from_text_alone(run, dataset):
     (result,) = captioner.describe((row + zebra - other)[None], "fluent")
     assert "zebra" in result["factual"]
     assert result["term"] in result["caption"].split()
+
+
+def test_a_model_from_before_phrasing_files_still_captions(run, tmp_path):
+    model = shutil.copytree(run / "model", tmp_path / "model")
+    (model / PHRASING_FILE).unlink()
+    assert Captioner.load(model).caption(np.zeros((50, 50, 3), np.uint8))[0]["factual"]
 
 
 @pytest.mark.caffe
@@ -79,3 +90,34 @@ def test_a_pattern_stands_for_each_of_its_choices():
         "a red car at night",
         "a red car",
     ]
+
+
+def test_a_noun_has_its_article_and_enters_the_vocabulary():
+    copies = noun_sentences()
+    assert copies["the inside of a laundromat"] == 4
+    assert copies["an ostrich standing in a field"] == copies["a pile of paper clips"] == 2
+
+
+def test_the_shared_space_discounts_what_captions_leave_unsaid():
+    random = np.random.RandomState(0)
+    texts = random.normal(0, 0.05, (2000, 16))
+    light = random.normal(0, 0.5, (2000, 1)) * np.eye(16)[0]
+    photos = 1 + texts / 2 + light + random.normal(0, 0.005, texts.shape)
+    space = fit_space(photos[:1900], texts[:1900], np.full(1900, 5), texts, 16, 0)
+
+    def found(seen, said):
+        return np.mean(
+            (seen @ (said / np.linalg.norm(said, axis=1, keepdims=True)).T).argmax(axis=1) == range(100)
+        )
+
+    assert found(photos[1900:] - 1, texts[1900:]) < 0.5
+    assert found(space.of_photos(photos[1900:]), space.of_texts(texts[1900:])) > 0.9
+
+
+def test_a_sentence_is_typical_if_those_about_similar_photos_agree_with_it():
+    usual, odd, rare = [2, 3, 4], [2, 8, 9], [5, 6, 7]
+    sentences = [usual] * 40 + [odd] + [rare] * 25
+    examples = np.array([[1.0, 0.0]] * 41 + [[0.0, 1.0]] * 25)
+    found = typicality(sentences, np.arange(66), examples, np.arange(66))
+    assert found[40] == -1
+    assert (found[:40] > -0.5).all() and (found[41:] > -0.5).all()
