@@ -48,5 +48,6 @@ class Memory:
         own, meaning = (blobs[name].reshape(len(features), -1) for name in ("own", "meaning"))
         photos = own / own.shape[1] ** 0.5
         factors = np.ones((len(photos), 1, len(self._is_noun)), np.float32)
-        factors[:, 0, self._is_noun] = np.exp(DOUBT * np.minimum(photos @ self._noun_directions.T - SHOWN, 0))
+        for row, photo in zip(factors[:, 0], photos):  # one product for all would round by the batch's size
+            row[self._is_noun] = np.exp(DOUBT * np.minimum(self._noun_directions @ photo - SHOWN, 0))
         return meaning, Guide(photos, self._word_meanings, factors.repeat(2, axis=1), self._phrasing)

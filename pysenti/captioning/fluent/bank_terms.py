@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import lru_cache
 from math import log
-from typing import Iterator, Mapping, Sequence
+from typing import Iterator, Sequence
 
 from pysenti.captioning.fluent.bank_view import BankView, bank_noun, leaning_of
 from pysenti.captioning.fluent.choice import SCENE, Candidate, Feeling
 from pysenti.captioning.fluent.phrases import BEINGS, Phrase, is_joined, noun_phrases
+from pysenti.captioning.fluent.term_rules import (
+    general_table,
+    is_allowed,
+    place_of,
+    says,
+    term_feelings,
+    word_classes,
+)
 from pysenti.captioning.fluent.words import (
     PEOPLE,
     STEM,
     UNKNOWN,
-    WORDS,
     Nouns,
-    classes_by_word,
-    has_role,
-    is_plural,
 )
-from pysenti.captioning.lexicon import colours, word_rows
-from pysenti.detection import ontology
 from pysenti.detection.feelings import polarity as polarity_of
 from pysenti.detection.ontology import Noun
 
@@ -52,21 +53,6 @@ BLAME_PENALTY = 2.5  # of a general negative term on a cat or a car, when it is 
 SCENERY = {"landscape", "sky", "weather", "place", "building", "room", "art"}
 SCENE_PENALTY = 100.0  # a last resort, since it adds more words than the term
 
-ORDER = ("opinion", "size", "state", "age", "colour", "material", "purpose")
-OPPOSED = (
-    "size",
-    "age",
-    "colour",
-    "material",
-    "traffic",
-    "weather",
-    "order",
-    "shut",
-    "ripeness",
-    "stature",
-    "fire",
-    "moisture",
-)
 SIGNS = {"negative": -1, "neutral": 0, "positive": 1}
 
 
@@ -83,10 +69,10 @@ def bank_candidates(
         base -= PART_PENALTY * bool(number and noun and noun.category in ("body", "clothes"))
         offers = [*_bank_offers(noun, view, feeling, polarity, is_forced)] if noun else []
         for score, term, sign in [*offers, *_general_offers(phrase, noun, words, feeling, polarity)]:
-            if term[:STEM] not in stems and _is_allowed(term, phrase, words):
+            if term[:STEM] not in stems and is_allowed(term, phrase, words):
                 score += base - _misfit(term, sign, phrase, words, feeling)
-                yield Candidate(score, term, sign, phrase, _place(term, sign, phrase, words))
-    if len(words) > 1 and words[0] in ("a", "an") and "picture" in _classes(words[1]):
+                yield Candidate(score, term, sign, phrase, place_of(term, sign, phrase, words))
+    if len(words) > 1 and words[0] in ("a", "an") and "picture" in word_classes(words[1]):
         picture = Phrase(1, 3 if words[1] == "close" else 2, words[1], frozenset(), False)
         for term in _general_terms("picture", feeling, polarity)[:1]:
             if term[:STEM] not in stems and picture.end <= len(words):
@@ -103,8 +89,8 @@ def _tipped(feeling: Feeling, words: Sequence[str], view: BankView) -> Feeling:
     signs = (
         view.leaning
         + (leaning_of(subject) if subject else 0)
-        + _says(words, "glad")
-        - 2 * _says(words, "upset")
+        + says(words, "glad")
+        - 2 * says(words, "upset")
     )
     return replace(feeling, sentiment=feeling.sentiment + TIP * signs)
 
@@ -112,7 +98,7 @@ def _tipped(feeling: Feeling, words: Sequence[str], view: BankView) -> Feeling:
 def _open_phrases(words: Sequence[str], nouns: Nouns) -> Iterator[Phrase]:
     for phrase in noun_phrases(words, nouns):
         with_next = "_".join(words[phrase.end - 1 : phrase.end + 1])
-        if "set_phrase" not in _classes(nouns.singular(phrase.noun)) | _classes(with_next):
+        if "set_phrase" not in word_classes(nouns.singular(phrase.noun)) | word_classes(with_next):
             yield phrase
 
 
@@ -129,10 +115,10 @@ def _bank_offers(
     wanted = 1 / 3 + 2 / 3 * max(0, SIGNS[polarity] * feeling.sentiment)
     shares = view.adjectives(noun)
     for term, share in shares.items():
-        value = _feelings().get(term, 0)
+        value = term_feelings().get(term, 0)
         score = log(share * len(shares))
-        if "taste" not in _classes(term):
-            if share < (CLAIM_SHARE if "claim" in _classes(term) else FACT_SHARE):
+        if "taste" not in word_classes(term):
+            if share < (CLAIM_SHARE if "claim" in word_classes(term) else FACT_SHARE):
                 continue
             score -= FACT_PENALTY * bool(value)
         if not value:
@@ -140,7 +126,7 @@ def _bank_offers(
                 yield score - _descriptive_penalty(feeling), term, "neutral"
         elif value * SIGNS[polarity] > 0:
             yield score - STRENGTH_WEIGHT * abs(abs(value) / 3 - wanted), term, polarity
-        elif polarity == "neutral" and value * feeling.sentiment > 0 and "alone" not in _classes(term):
+        elif polarity == "neutral" and value * feeling.sentiment > 0 and "alone" not in word_classes(term):
             yield score - LEANING_PENALTY, term, polarity_of(value)
 
 
@@ -148,11 +134,11 @@ def _general_offers(
     phrase: Phrase, noun: Noun | None, words: Sequence[str], feeling: Feeling, polarity: str
 ) -> Iterator[tuple[float, str, str]]:
     score = GENERAL_SCORE - _descriptive_penalty(feeling) * (polarity == "neutral")
-    kind = min(phrase.kinds.intersection(_general_table()), default=noun.category if noun else "")
+    kind = min(phrase.kinds.intersection(general_table()), default=noun.category if noun else "")
     if (
         phrase.kinds & PEOPLE
         and polarity == "positive"
-        and _says(words[phrase.end - 1 : phrase.end + 3], "exercise")
+        and says(words[phrase.end - 1 : phrase.end + 3], "exercise")
     ):
         kind = "athlete"
     elif phrase.may_be_people:
@@ -165,18 +151,14 @@ def _general_offers(
 
 def _misfit(term: str, polarity: str, phrase: Phrase, words: Sequence[str], feeling: Feeling) -> float:
     """What a term loses for being dull, or a mood that the sentence gives no sign of or speaks against."""
-    clashes = polarity == "positive" and _says(words, "upset")
-    clashes |= polarity == "negative" and bool(phrase.kinds & BEINGS) and _says(words, "glad")
+    clashes = polarity == "positive" and says(words, "upset")
+    clashes |= polarity == "negative" and bool(phrase.kinds & BEINGS) and says(words, "glad")
     clashes |= any(
-        SIGNS[polarity] * _feelings().get(word, 0) < 0 for word in words[phrase.start : phrase.end]
+        SIGNS[polarity] * term_feelings().get(word, 0) < 0 for word in words[phrase.start : phrase.end]
     )
-    is_guess = bool(phrase.kinds & PEOPLE) and "mood" in _classes(term) and not _says(words, "face")
+    is_guess = bool(phrase.kinds & PEOPLE) and "mood" in word_classes(term) and not says(words, "face")
     guess = GUESS_PENALTY * is_guess * (1 - abs(feeling.sentiment))
-    return CLASH_PENALTY * clashes + guess + DULL_PENALTY * ("dull" in _classes(term))
-
-
-def _says(words: Sequence[str], role: str) -> bool:
-    return any(has_role(word, role) for word in words)
+    return CLASH_PENALTY * clashes + guess + DULL_PENALTY * ("dull" in word_classes(term))
 
 
 def _descriptive_penalty(feeling: Feeling) -> float:
@@ -186,7 +168,7 @@ def _descriptive_penalty(feeling: Feeling) -> float:
 
 def _general_terms(kind: str, feeling: Feeling, polarity: str) -> list[str]:
     """The intense one comes first for an arousing photo. A harsh one needs a strong feeling too."""
-    row = _general_table().get(kind, ["-"] * 5)
+    row = general_table().get(kind, ["-"] * 5)
     terms = {"positive": row[:2], "negative": row[2:4], "neutral": row[4:]}[polarity]
     is_harmless = kind in ("weather", "animal") or (
         polarity == "positive" and kind not in ("person", "athlete")
@@ -196,73 +178,5 @@ def _general_terms(kind: str, feeling: Feeling, polarity: str) -> list[str]:
     return [term for term in (terms[::-1] if is_intense else terms) if term != "-"]
 
 
-def _is_allowed(term: str, phrase: Phrase, words: Sequence[str]) -> bool:
-    """The one gate on what is said of people, which no score can open, and then on contradictions."""
-    classes = _classes(term)
-    if phrase.may_be_people and term not in _said_of_people():
-        return False
-    if phrase.kinds & PEOPLE and "modest" not in classes and _says(words, "undressed"):
-        return False
-    if any(_echoes(term, word) for word in words[phrase.start : phrase.end]):
-        return False
-    if {"action", "mood"} <= classes and _says(words, "glad"):  # "a laughing woman smiling"
-        return False
-    if "alone" in classes and (is_plural(phrase.noun) or "and" in words or "with" in words):
-        return False
-    if "action" in classes and any(map(_is_verb, words[phrase.end : phrase.end + 2])):
-        return False
-    # "a bus that is red" has its colour after the noun.
-    nearby = words[phrase.start :] if classes & {"colour", "fire"} else words[phrase.start : phrase.end]
-    return not any(classes.intersection(OPPOSED) & _classes(word) for word in nearby)
-
-
-def _echoes(term: str, word: str) -> bool:
-    """Two words of one feeling in a phrase say the same twice: "a collapsed destroyed building"."""
-    return _feelings().get(term, 0) * _feelings().get(word, 0) > 1
-
-
-def _is_verb(word: str) -> bool:
-    return (
-        has_role(word, "verb", "takes_object") or word in ("is", "are") or word.endswith(("ing", "ed", "s"))
-    )
-
-
-def _place(term: str, polarity: str, phrase: Phrase, words: Sequence[str]) -> int:
-    """After the words that English puts before it: "a large dirty truck", "a black wooden table"."""
-    rank = _rank(term, ORDER.index("state" if polarity == "neutral" else "opinion"))
-    place, noun_start = phrase.start, phrase.end - len(phrase.noun.split("_"))
-    while place < noun_start and (words[place] == "and" or _rank(words[place], len(ORDER)) < rank):
-        place += 1
-    return place
-
-
-def _rank(word: str, default: int) -> int:
-    return next((rank for rank, name in enumerate(ORDER) if name in _classes(word)), default)
-
-
-@lru_cache(maxsize=1 << 14)
-def _classes(word: str) -> frozenset[str]:
-    listed = classes_by_word("modifiers.txt").get(word, frozenset())
-    return listed | {"colour"} if word in colours() else listed
-
-
 def all_terms() -> list[str]:
-    return sorted({*_feelings(), *(term for row in _general_table().values() for term in row)} - {"-"})
-
-
-@lru_cache(maxsize=1)
-def _feelings() -> Mapping[str, int]:
-    return {adjective.word: adjective.feeling for adjective in ontology.adjectives()}
-
-
-@lru_cache(maxsize=1)
-def _said_of_people() -> frozenset[str]:
-    from_bank = (term for noun in ontology.nouns() if noun.category == "person" for term in noun.adjectives)
-    return frozenset([*from_bank, *_general_table()["person"], *_general_table()[UNKNOWN]])
-
-
-@lru_cache(maxsize=1)
-def _general_table() -> Mapping[str, list[str]]:
-    return {
-        kind: row[-5:] for row in word_rows(WORDS / "general_terms.txt") for kind in row[: row.index(":")]
-    }
+    return sorted({*term_feelings(), *(term for row in general_table().values() for term in row)} - {"-"})
