@@ -11,7 +11,7 @@ from pysenti.captioning.phrasing import PHRASING_FILE
 from pysenti.encoders.text import embed_texts
 from pysenti.experiments.shin.captions.memory import SIMULATIONS
 from pysenti.experiments.shin.captions.shared_space import fit_space
-from pysenti.experiments.shin.captions.typicality import typicality
+from pysenti.experiments.shin.captions.typicality import NEIGHBOURS, typicality
 from pysenti.experiments.shipped.captioner_text import expansions, noun_sentences
 from pysenti.formats.blobs import read_weights
 from pysenti.formats.records import open_records
@@ -115,9 +115,8 @@ def test_the_shared_space_discounts_what_captions_leave_unsaid():
 
 
 def test_a_sentence_is_typical_if_those_about_similar_photos_agree_with_it():
-    usual, odd, rare = [2, 3, 4], [2, 8, 9], [5, 6, 7]
-    sentences = [usual] * 40 + [odd] + [rare] * 25
-    examples = np.array([[1.0, 0.0]] * 41 + [[0.0, 1.0]] * 25)
-    found = typicality(sentences, np.arange(66), examples, np.arange(66))
-    assert found[40] == -1
-    assert (found[:40] > -0.5).all() and (found[41:] > -0.5).all()
+    usual, odd, other = [2, 3, 4], [8, 9, 10], [5, 6, 7]
+    sentences = [usual] * NEIGHBOURS + [odd] + [other] * (NEIGHBOURS + 1)
+    examples, numbers = np.eye(2).repeat(NEIGHBOURS + 1, axis=0), np.arange(len(sentences))
+    expected = [1 / NEIGHBOURS] * NEIGHBOURS + [-1] + [0] * (NEIGHBOURS + 1)
+    assert typicality(sentences, numbers, examples, numbers) == pytest.approx(expected)
