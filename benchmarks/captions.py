@@ -54,7 +54,10 @@ def references_of(data: Path, name: str) -> dict[str, list[str]]:
     if name == "coco":
         file, photos = data / "coco-mini" / "captions_val2017.json", photo_paths([data / "coco-mini"])
     elif name == "varied":
-        file, photos = VARIED, photo_paths([data / "oasis", data / "twitter"])
+        file, names = VARIED, {caption.image for caption in read_captions(VARIED)}
+        photos = [
+            photo for photo in photo_paths([data / "oasis", data / "twitter"]) if Path(photo).name in names
+        ]
     else:
         listed = (data / "flickr8k" / f"Flickr_8k.{name}Images.txt").read_text().split()
         file, photos = (
@@ -64,7 +67,7 @@ def references_of(data: Path, name: str) -> dict[str, list[str]]:
     by_name: dict[str, list[str]] = {}
     for caption in read_captions(file):
         by_name.setdefault(caption.image, []).append(caption.text)
-    return {photo: by_name[Path(photo).name] for photo in photos if Path(photo).name in by_name}
+    return {photo: by_name[Path(photo).name] for photo in photos}
 
 
 @main.command()

@@ -82,8 +82,9 @@ class Steering:
                 if noun.category in SUBJECTS and len(parts) == 1 and min(names, default=0) > COMMON_WORDS:
                     both[0, names] *= exp(SUBJECT_STEERING * share**2)
             both[:, self._grave_words[view.nouns[self._grave_nouns] < GRAVE_SHARE]] *= GRAVE_FACTOR
+            people = view.category_share("person")
             for noun in self._insults:
-                if view.category_share("person") > view.category_share(noun.category):
+                if people > view.category_share(noun.category):
                     both[:, self._names[noun.word]] = 0
         return factors
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import chain
 from typing import Sequence
 
 import numpy as np
@@ -11,7 +10,7 @@ from pysenti.analysis.feature_file import write_features
 from pysenti.base.errors import PysentiError
 from pysenti.captioning.dataset import CaptionDataset, CaptionedPhoto
 from pysenti.captioning.memory import MEMORY
-from pysenti.captioning.phrasing import PHRASING_FILE, Phrasing
+from pysenti.captioning.phrasing import PHRASING_FILE
 from pysenti.encoders.encoder import Encoder
 from pysenti.experiments.run_folder import RunFolder
 from pysenti.experiments.shin.captions.memory import fit_memory
@@ -34,9 +33,7 @@ def write_clip_data(run: RunFolder, dataset: CaptionDataset, encoder: Encoder, n
     examples = [*(photo.captions for photo in photos["train"]), *dataset.texts]
     memory = fit_memory(rows["train"], examples, vocabulary, seed)
     write_network(run.path, MEMORY, memory.network)
-    Phrasing.of(map(vocabulary.encode, chain.from_iterable(examples)), vocabulary).save(
-        run.path / PHRASING_FILE
-    )
+    memory.phrasing.save(run.path / PHRASING_FILE)
     # Each record has features of its own.
     sentences = [CaptionedPhoto(row, str(row), (text,)) for row, text in enumerate(memory.sentences)]
     inputs = {

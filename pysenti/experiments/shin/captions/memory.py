@@ -14,6 +14,7 @@ from scipy import linalg, sparse
 from sklearn.preprocessing import normalize
 
 from pysenti.base.batching import batches
+from pysenti.captioning.phrasing import Phrasing
 from pysenti.captioning.vocabulary import END, Vocabulary, caption_words, join_words
 from pysenti.encoders.text import embed_texts
 from pysenti.engines import Engine
@@ -37,6 +38,7 @@ TYPICAL = 0.85
 @dataclass(frozen=True, eq=False)
 class FittedMemory:
     network: Network
+    phrasing: Phrasing
     places: np.ndarray  # for each example, its row in the memory, or -1
     # An entry for each training record:
     sentences: list[str]
@@ -103,7 +105,8 @@ def fit_memory(
     records = np.repeat(np.arange(len(owners)), np.where(owners < len(photos), 1, SIMULATIONS))
     seen = _sentence_photos(space.of_photos(photos), texts, owners[records], random)
     said = [sentences[record] for record in records]
-    return FittedMemory(Network(net, weights), places, said, owners[records], seen, styles[records])
+    phrasing = Phrasing.of(words, vocabulary)
+    return FittedMemory(Network(net, weights), phrasing, places, said, owners[records], seen, styles[records])
 
 
 def embed_sentences(sentences: Sequence[str]) -> np.ndarray:

@@ -12,10 +12,8 @@ import numpy as np
 
 # These were chosen on Flickr8k's dev list and on model-captioned photos of OASIS and Twitter.
 WORDING = 0.85  # how much of a sentence's embedding is its wording, for each part that is its photo
-TEXT_GAIN, MAP_PENALTY = (
-    0.5,
-    36.0,
-)  # the map stays near this multiple of the identity, so it suits new subjects
+# The map stays near this multiple of the identity, so that it suits new subjects.
+TEXT_GAIN, MAP_PENALTY = 0.5, 36.0
 NOISE_FLOOR = 1e-3  # added to the variance of each direction
 FEW_PHOTOS = 500  # far fewer than this say little about the directions
 
